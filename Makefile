@@ -1,0 +1,124 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+
+# Products, tests and tools build with the same flags, so that they share a build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false
+
+VERSION := $(shell sed -n 's/^appVersion: *"\?\([^"]*\)"\?/\1/p' charts/snapback/Chart.yaml)
+ARCH := $(or $(GOARCH),$(shell go env GOHOSTARCH))
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+RELEASE_URL ?= https://github.com/snapback-chaos/snapback/releases/download/v$(VERSION)
+PARALLEL ?= 24
+export RUN
+
+GO_BUILD := go build -ldflags '-s -w -X github.com/snapback-chaos/snapback/internal/version.Version=$(VERSION)'
+TOOLS := test/tools/install
+CLUSTER := $(CURDIR)/test/cluster/cluster
+# Tests are built outside the cluster, which has no route out, and run inside it.
+CLUSTER_TEST = go test -tags cluster -count 1 -timeout 25m -exec '"$(CLUSTER)" run' -run "$$RUN" $(TESTFLAGS)
+
+.PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile)
+
+help: ## Print this help
+	@awk -F ':.*## ' '/^##@/ {print "\n" substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' Makefile
+	@printf '\nOptions are in docs/development.md.\n'
+
+##@ Build
+
+build: ## Build the kubectl plugin, bin/kubectl-snapback
+	$(GO_BUILD) -o bin/ ./cmd/kubectl-snapback
+
+image: ## Build dist/snapback-image.tar, for GOARCH if given
+	@$(TOOLS) image
+	GOOS=linux GOARCH=$(ARCH) $(GO_BUILD) -o dist/linux-$(ARCH)/snapback ./cmd/snapback
+	.tools/bin/image build dist/linux-$(ARCH)/snapback $(ARCH) localhost/snapback:$(VERSION) dist/snapback-image.tar
+
+push: image ## Push the image to IMAGE=REGISTRY/NAME:TAG, with your Docker credentials
+	@.tools/bin/image push dist/snapback-image.tar "$${IMAGE:?give IMAGE=REGISTRY/NAME:TAG}"
+
+dist: image ## Put the chart, the image, the plugin's archives and its krew manifest in dist/
+	for platform in $(PLATFORMS); do \
+	  GOOS=$${platform%/*} GOARCH=$${platform#*/} $(GO_BUILD) -o dist/$${platform/\//-}/ ./cmd/kubectl-snapback; \
+	done
+	test/tools/package '$(VERSION)' '$(RELEASE_URL)' $(PLATFORMS)
+
+generate: ## Regenerate the generated files
+	go generate ./...
+
+##@ Check
+
+lint: ## Run go vet, golangci-lint, shellcheck and actionlint
+	@test/tools/lint
+
+test: ## Run every test, on a cluster that it starts and stops unless one is running
+	@$(MAKE) test-unit
+	@if $(CLUSTER) check; then $(CLUSTER) with $(MAKE) cluster-tiers; else \
+	  echo 'NOT RUN: test/integration, test/e2e and test/lifecycle need the test cluster.' >&2; \
+	  [[ $${CI:-} != true ]]; \
+	fi
+
+cluster-tiers: sample-operator test-integration build deploy kuberay test-e2e test-lifecycle
+
+test-unit: ## Run the tests that need no cluster
+	@$(TOOLS) helm
+	source test/tools/env.sh && go test -run "$$RUN" $(TESTFLAGS) ./...
+	go -C test/tools test -run "$$RUN" $(TESTFLAGS) ./image
+
+test-integration: ## Run test/integration on the running cluster; RUN=REGEXP picks tests
+	$(CLUSTER_TEST) -parallel $(PARALLEL) ./test/integration/...
+
+test-e2e: ## Run test/e2e on the running cluster, after `make deploy`
+	$(CLUSTER_TEST) -parallel $(PARALLEL) ./test/e2e/...
+
+test-lifecycle: ## Run test/lifecycle on the running cluster, after `make deploy`
+	$(CLUSTER_TEST) -p 1 -parallel 1 ./test/lifecycle/...
+
+test-bench: ## Run test/bench on the running cluster, after `make deploy`
+	$(CLUSTER_TEST) -p 1 -v -timeout 1h -bench "$${RUN:-.}" -benchtime 1x ./test/bench/...
+
+bench: ## Run the benchmarks, on a cluster that it starts and stops unless one is running
+	@$(CLUSTER) with $(MAKE) sample-operator build deploy test-bench
+
+demo: ## Show Snapback at work on the test cluster, or on KUBE_CONTEXT=NAME
+	@test/demo/demo
+
+##@ Develop
+
+cluster-up: ## Start the test cluster, with cert-manager and the sample operator
+	@$(CLUSTER) up
+	@$(MAKE) sample-operator
+
+cluster-down: ## Stop the test cluster and delete its state
+	@$(CLUSTER) down
+
+deploy: image ## Install or upgrade the chart on the test cluster, with a fresh image
+	@$(TOOLS) helm
+	$(CLUSTER) load dist/snapback-image.tar
+	$(CLUSTER) run helm upgrade --install snapback charts/snapback -n odh-chaos-system --create-namespace --wait
+	$(call restart,odh-chaos-system,snapback-webhook)
+
+sample-operator: sample-operator-image ## Rebuild and redeploy the sample operator
+	$(CLUSTER) load .tools/images/sample-operator.tar
+	$(CLUSTER) run kubectl apply -f test/sampleoperator/manifests
+	$(call restart,sample-operator,sample-operator)
+
+sample-operator-image:
+	@$(TOOLS) workload
+	GOOS=linux GOARCH=$(ARCH) $(GO_BUILD) -o .tools/bin/sample-operator ./test/sampleoperator
+	.tools/bin/image build .tools/bin/sample-operator $(ARCH) localhost/sample-operator:test .tools/images/sample-operator.tar
+
+kuberay: ## Deploy the KubeRay operator on the test cluster
+	@$(TOOLS) kuberay
+	$(CLUSTER) load .tools/images/kuberay.tar
+	$(CLUSTER) run kubectl apply --server-side -f .tools/manifests/kuberay-crds.yaml -f test/cluster/addons/kuberay.yaml
+	$(CLUSTER) run kubectl -n kuberay rollout status deployment/kuberay-operator --timeout 3m
+
+# A rebuilt image keeps its tag, so only a restart puts it to work.
+define restart
+$(CLUSTER) run kubectl -n $(1) rollout restart deployment/$(2)
+$(CLUSTER) run kubectl -n $(1) rollout status deployment/$(2) --timeout 3m
+endef
