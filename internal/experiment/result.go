@@ -1,0 +1,151 @@
+package experiment
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/snapback-chaos/snapback/internal/fault"
+)
+
+// ResultVersion is the format of results that this build writes. Later builds must go on reading it.
+const ResultVersion = 1
+
+// Verdict is an experiment's outcome in a word.
+type Verdict string
+
+// The verdicts.
+const (
+	Resilient    Verdict = "Resilient"
+	Degraded     Verdict = "Degraded"
+	Failed       Verdict = "Failed"
+	Inconclusive Verdict = "Inconclusive"
+	DryRun       Verdict = "DryRun"
+)
+
+// Verdicts lists them all.
+var Verdicts = []Verdict{Resilient, Degraded, Failed, Inconclusive, DryRun}
+
+// Code names a finding.
+type Code string
+
+// The finding codes. docs/verdicts.md explains each.
+const (
+	Regenerated  Code = "Regenerated"
+	Adapted      Code = "Adapted"
+	Tolerated    Code = "Tolerated"
+	Unattributed Code = "Unattributed"
+
+	ValueChanged        Code = "ValueChanged"
+	MetadataLost        Code = "MetadataLost"
+	Flapping            Code = "Flapping"
+	ExcessiveReconciles Code = "ExcessiveReconciles"
+	OperatorRestarted   Code = "OperatorRestarted"
+
+	NotDetected           Code = "NotDetected"
+	PartialReconciliation Code = "PartialReconciliation"
+	WrongNamespace        Code = "WrongNamespace"
+	OperatorCrashLoop     Code = "OperatorCrashLoop"
+	SilentlyAccepted      Code = "SilentlyAccepted"
+	NotHealthy            Code = "NotHealthy"
+
+	PreflightFailed  Code = "PreflightFailed"
+	NotSteady        Code = "NotSteady"
+	NoEffect         Code = "NoEffect"
+	RecoveredByOther Code = "RecoveredByOther"
+	NamespaceStuck   Code = "NamespaceStuck"
+	Aborted          Code = "Aborted"
+	Interrupted      Code = "Interrupted"
+)
+
+// Codes lists the findings that lead to each verdict.
+var Codes = map[Verdict][]Code{
+	Resilient:    {Regenerated, Adapted, Tolerated, Unattributed},
+	Degraded:     {ValueChanged, MetadataLost, Flapping, ExcessiveReconciles, OperatorRestarted},
+	Failed:       {NotDetected, PartialReconciliation, WrongNamespace, OperatorCrashLoop, SilentlyAccepted, NotHealthy},
+	Inconclusive: {PreflightFailed, NotSteady, NoEffect, RecoveredByOther, NamespaceStuck, Aborted, Interrupted},
+}
+
+// Finding is one thing that was seen. Its message never holds a value read from the cluster.
+type Finding struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+// Cleanup says whether the fault has been undone.
+type Cleanup string
+
+// The states of cleanup.
+const (
+	Done    Cleanup = "Done"
+	Pending Cleanup = "Pending"
+)
+
+// Result is what the result annotation holds.
+type Result struct {
+	Version  int       `json:"version"`
+	Verdict  Verdict   `json:"verdict"`
+	Findings []Finding `json:"findings"`
+	// InjectedAt is zero if no fault was seen to be injected.
+	InjectedAt time.Time `json:"injectedAt,omitzero"`
+	// RecoveryMillis is nil if there was no recovery.
+	RecoveryMillis *int64 `json:"recoveryMillis,omitempty"`
+	// Approximate means that a watch was down before recovery was seen, so RecoveryMillis is an upper bound.
+	Approximate     bool           `json:"approximate,omitempty"`
+	ReconcileCycles int            `json:"reconcileCycles"`
+	RecoveredBy     string         `json:"recoveredBy,omitempty"`
+	Expected        *fault.Typical `json:"expected,omitempty"`
+
+	Cleanup Cleanup `json:"cleanup"`
+	// CleanupMessage says what holds up a Pending cleanup.
+	CleanupMessage string    `json:"cleanupMessage,omitempty"`
+	FinishedAt     time.Time `json:"finishedAt,omitzero"`
+
+	// Plan, Owed and Missing are cut short by Summarize.
+	Plan    []string `json:"plan,omitempty"`
+	Owed    []string `json:"owed,omitempty"`
+	Missing []string `json:"missing,omitempty"`
+	// Resources counts, by kind, what a deleted namespace held.
+	Resources map[string]int `json:"resources,omitempty"`
+	Timeline  []Moment       `json:"timeline,omitempty"`
+}
+
+// Moment is a line of a result's timeline.
+type Moment struct {
+	// Millis counts from InjectedAt.
+	Millis int64 `json:"millis"`
+	// Kind is a word for reports to group or colour by, such as Injected, Restored, CheckFailed or Gap.
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// NewResult gives the verdict that the gravest finding leads to, and puts the findings in that order.
+func NewResult(findings ...Finding) Result {
+	gravity := func(f Finding) int {
+		return slices.IndexFunc(Verdicts, func(v Verdict) bool { return slices.Contains(Codes[v], f.Code) })
+	}
+	r := Result{Version: ResultVersion, Verdict: Resilient, Findings: append([]Finding{}, findings...), Cleanup: Done}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return gravity(b) - gravity(a) })
+	if len(findings) > 0 {
+		r.Verdict = Verdicts[gravity(r.Findings[0])]
+	}
+	return r
+}
+
+// Passed reports whether the Job completes: a run that could not clean up has not passed.
+func (r Result) Passed() bool {
+	return (r.Verdict == Resilient || r.Verdict == DryRun) && r.Cleanup == Done
+}
+
+// Has reports whether a finding has this code.
+func (r Result) Has(code Code) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Code == code })
+}
+
+// Summarize keeps the first few names, and counts the rest.
+func Summarize(names []string, most int) []string {
+	if len(names) <= most {
+		return names
+	}
+	return append(slices.Clip(names[:most]), fmt.Sprintf("and %d more", len(names)-most))
+}

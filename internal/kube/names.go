@@ -1,0 +1,17 @@
+package kube
+
+// Prefix starts every label and annotation that Snapback reads or writes.
+const Prefix = "snapback.chaos/"
+
+// FieldManager is the name under which Snapback writes.
+const FieldManager = "snapback"
+
+// ProtectedLabel, set to "true" on a namespace or an object, keeps every fault away from it.
+const ProtectedLabel = Prefix + "protected"
+
+// The labels that tell Snapback's own objects: the chart's are part of it, and rollback records are managed by it.
+const (
+	PartOfLabel    = "app.kubernetes.io/part-of"
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	AppName        = "snapback"
+)

@@ -1,0 +1,55 @@
+package kube
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Text is the string at a path, or empty.
+func Text(object map[string]any, path ...string) string {
+	text, _, _ := unstructured.NestedString(object, path...)
+	return text
+}
+
+// Number is the integer at a path, or zero.
+func Number(object map[string]any, path ...string) int64 {
+	n, _, _ := unstructured.NestedInt64(object, path...)
+	return n
+}
+
+// Maps is the list of objects at a path, not copied.
+func Maps(object map[string]any, path ...string) []map[string]any {
+	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
+	list, _ := value.([]any)
+	var maps []map[string]any
+	for _, item := range list {
+		if m, ok := item.(map[string]any); ok {
+			maps = append(maps, m)
+		}
+	}
+	return maps
+}
+
+// As converts an object to its Go type.
+func As[T any](object *unstructured.Unstructured) (*T, error) {
+	typed := new(T)
+	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
+}
+
+// HasCondition is kubectl wait's test: letter case is ignored, and a condition from before the object's current
+// generation does not count.
+func HasCondition(object *unstructured.Unstructured, conditionType, status string) bool {
+	for _, condition := range Maps(object.Object, "status", "conditions") {
+		if !strings.EqualFold(Text(condition, "type"), conditionType) {
+			continue
+		}
+		observed := Number(condition, "observedGeneration")
+		if observed == 0 {
+			observed = Number(object.Object, "status", "observedGeneration")
+		}
+		return (observed == 0 || observed >= object.GetGeneration()) && strings.EqualFold(Text(condition, "status"), status)
+	}
+	return false
+}
