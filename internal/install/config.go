@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -21,7 +22,10 @@ const (
 	ConfigKey     = "config.json"
 	// SweeperName names the sweeper's CronJob and account, and its RoleBinding in each experiment namespace.
 	SweeperName = "snapback-sweeper"
+	// WebhookName names the webhook's Deployment, Service, account and MutatingWebhookConfiguration.
 	WebhookName = "snapback-webhook"
+	// InjectorName names the injector's account in each experiment namespace.
+	InjectorName = "snapback-injector"
 )
 
 // Config holds the chart's values that the programs need.
@@ -33,6 +37,21 @@ type Config struct {
 	TargetNamespaces []string `json:"targetNamespaces"`
 	// Faults are the enabled types.
 	Faults []string `json:"faults"`
+	// Confined means that the injector can read nothing outside TargetNamespaces.
+	Confined bool `json:"confined"`
+	// ProtectedNamespaces and ProtectedPrefixes add to the built-in lists.
+	ProtectedNamespaces []string `json:"protectedNamespaces"`
+	ProtectedPrefixes   []string `json:"protectedPrefixes"`
+
+	Paused bool `json:"paused"`
+	// Windows, unless empty, are cron expressions in TimeZone for the only minutes in which a Job may start.
+	Windows  []string `json:"windows"`
+	TimeZone string   `json:"timeZone"`
+	// Schedules are the chart's own active CronJobs, as NAMESPACE/NAME.
+	Schedules []string `json:"schedules"`
+
+	// Injector is the spec that admission gives every experiment's Job.
+	Injector batchv1.JobSpec `json:"injector"`
 }
 
 // Load reads the installation's configuration as it is now.

@@ -1,0 +1,48 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snapback-chaos/snapback/internal/kube"
+)
+
+// Direct asks the API server each time.
+type Direct struct{ Client *kube.Client }
+
+// Protected reads the namespace's label.
+func (d Direct) Protected(ctx context.Context, namespace string) (bool, error) {
+	found, err := d.Client.Metadata.Resource(kube.Namespace.GVR()).Get(ctx, namespace, metav1.GetOptions{})
+	if kube.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("read namespace %s: %w", namespace, err)
+	}
+	return err == nil && found.Labels[kube.ProtectedLabel] == "true", nil
+}
+
+// ServesAPI looks for the namespace behind every admission webhook and APIService.
+func (d Direct) ServesAPI(ctx context.Context, namespace string) (bool, error) {
+	var serves atomic.Bool
+	group, ctx := errgroup.WithContext(ctx)
+	for _, t := range kube.BackendTypes {
+		group.Go(func() error {
+			err := kube.Each(ctx, d.Client.At(t.Named("", "")).List, metav1.ListOptions{}, func(object *unstructured.Unstructured) error {
+				if slices.ContainsFunc(kube.Backends(object), func(b kube.Backend) bool { return b.Namespace == namespace }) {
+					serves.Store(true)
+				}
+				return nil
+			})
+			if err != nil {
+				return fmt.Errorf("list %s: %w", t.Resource, err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return serves.Load(), err
+}
