@@ -69,7 +69,7 @@ test-unit: ## Run the tests that need no cluster
 	go -C test/tools test -run "$$RUN" $(TESTFLAGS) ./image
 
 test-integration: ## Run test/integration on the running cluster; RUN=REGEXP picks tests
-	$(CLUSTER_TEST) -parallel $(PARALLEL) ./test/integration/...
+	$(CLUSTER_TEST) -parallel $(PARALLEL) ./test/integration/... ./test/sampleoperator
 
 test-e2e: ## Run test/e2e on the running cluster, after `make deploy`
 	$(CLUSTER_TEST) -parallel $(PARALLEL) ./test/e2e/...
