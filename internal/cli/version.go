@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/version"
+)
+
+func (a *app) version() *cobra.Command {
+	var clientOnly bool
+	cmd := &cobra.Command{
+		Use: "version", Short: "Print the plugin's version and the installed injector's image", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			fmt.Fprintln(a.Out, "Plugin:", pluginVersion())
+			if clientOnly {
+				return nil
+			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
+			defer cancel()
+			var config install.Config
+			client, err := a.connect()
+			if err == nil {
+				config, err = install.Load(ctx, client, a.releaseNamespace)
+			}
+			if err != nil {
+				a.say("The installed version is unknown: %v", err)
+			}
+			for _, container := range config.Injector.Template.Spec.Containers {
+				fmt.Fprintln(a.Out, "Injector:", container.Image)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&clientOnly, "client", false, "do not ask the cluster")
+	return cmd
+}
+
+// pluginVersion is the module's version in a build by go install, which sets no flags.
+func pluginVersion() string {
+	if info, found := debug.ReadBuildInfo(); found && version.Version == "dev" && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return version.Version
+}

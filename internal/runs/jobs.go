@@ -1,0 +1,65 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
+)
+
+// List reads the experiments of a namespace that match a label selector, oldest first.
+func List(ctx context.Context, client *kube.Client, namespace, selector string) ([]Run, error) {
+	var all []Run
+	err := kube.Each(ctx, client.Typed.BatchV1().Jobs(namespace).List, metav1.ListOptions{LabelSelector: selector}, func(job *batchv1.Job) error {
+		if job.Annotations[experiment.TypeAnnotation] != "" {
+			all = append(all, Of(job))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the Jobs in %s: %w", namespace, err)
+	}
+	slices.SortStableFunc(all, func(a, b Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return all, nil
+}
+
+// Find picks the run with this Job name, or else the latest of the experiment with this name.
+func Find(all []Run, name string) (Run, error) {
+	if kind, rest, cut := strings.Cut(name, "/"); cut && strings.HasPrefix(kind, "job") {
+		name = rest
+	}
+	if at := slices.IndexFunc(all, func(r Run) bool { return r.Job == name }); at >= 0 {
+		return all[at], nil
+	}
+	for _, r := range slices.Backward(all) {
+		if r.Name == name {
+			return r, nil
+		}
+	}
+	return Run{}, fmt.Errorf("there is no experiment or Job named %q; `kubectl snapback list` shows those there are", name)
+}
+
+// Latest keeps only the last run of each experiment.
+func Latest(all []Run) []Run {
+	last := map[[2]string]string{}
+	for _, r := range all {
+		last[[2]string{r.Name, r.Target}] = r.Job
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(r Run) bool { return last[[2]string{r.Name, r.Target}] != r.Job })
+}
+
+// suspend asks the injector to undo and stop, or keeps it from starting.
+func suspend(ctx context.Context, client *kube.Client, namespace, name string) (*batchv1.Job, error) {
+	job, err := client.Typed.BatchV1().Jobs(namespace).Patch(ctx, name, types.MergePatchType, []byte(`{"spec":{"suspend":true}}`), metav1.PatchOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("suspend job/%s: %w", name, err)
+	}
+	return job, nil
+}

@@ -1,0 +1,63 @@
+package suite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/snapback-chaos/snapback/internal/change"
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
+)
+
+// Footprint is what an experiment may disturb, and what its verdict rests on.
+type Footprint struct {
+	disturbs, watches []kube.Ref
+	// everywhere marks a fault on a cluster-scoped object, whose reach cannot be known.
+	everywhere bool
+	workload   *kube.Ref
+	manager    string
+	operator   string
+}
+
+// leaves are the types that own nothing in practice, so that deleting one takes nothing else with it.
+var leaves = []kube.Type{kube.ConfigMap, kube.Secret, kube.Service, kube.ServiceAccount, kube.Lease, kube.Role, kube.RoleBinding}
+
+// FootprintOf takes a resolved experiment, and the name of its operator if its author gave one.
+func FootprintOf(spec experiment.Spec, operator string) Footprint {
+	target := spec.Fault.Target
+	f := Footprint{
+		disturbs: []kube.Ref{target}, watches: []kube.Ref{target}, everywhere: target.Home() == "",
+		workload: spec.Operator, manager: spec.Manager, operator: operator,
+	}
+	switch action := spec.Fault.Action; {
+	case action == change.Create, action == change.Delete && !target.Is(leaves...):
+		f.disturbs = append(f.disturbs, kube.Namespace.Named("", target.Home()))
+	case action == change.Kill:
+		for _, owner := range []kube.Type{kube.Deployment, kube.StatefulSet, kube.DaemonSet, kube.ReplicaSet} {
+			f.disturbs = append(f.disturbs, owner.Named(target.Namespace, ""))
+		}
+	}
+	for _, check := range spec.Checks {
+		f.watches = append(f.watches, check.Ref)
+	}
+	if spec.Operator != nil {
+		f.watches = append(f.watches, *spec.Operator)
+	}
+	return f
+}
+
+// Conflicts reports whether two experiments must take turns: they share an operator, or one disturbs what the other
+// targets or checks.
+func (f Footprint) Conflicts(o Footprint) bool {
+	return f.everywhere || o.everywhere || f.sharesOperator(o) || f.reaches(o) || o.reaches(f)
+}
+
+func (f Footprint) sharesOperator(o Footprint) bool {
+	return f.workload != nil && o.workload != nil && *f.workload == *o.workload ||
+		f.operator != "" && f.operator == o.operator ||
+		f.manager != "" && o.manager != "" && (strings.HasPrefix(f.manager, o.manager) || strings.HasPrefix(o.manager, f.manager))
+}
+
+func (f Footprint) reaches(o Footprint) bool {
+	return slices.ContainsFunc(f.disturbs, func(ref kube.Ref) bool { return slices.ContainsFunc(o.watches, ref.Overlaps) })
+}
