@@ -17,9 +17,9 @@ export RUN
 
 GO_BUILD := go build -ldflags '-s -w -X github.com/snapback-chaos/snapback/internal/version.Version=$(VERSION)'
 TOOLS := test/tools/install
-CLUSTER := $(CURDIR)/test/cluster/cluster
+CLUSTER := test/cluster/cluster
 # Tests are built outside the cluster, which has no route out, and run inside it.
-CLUSTER_TEST = go test -tags cluster -count 1 -timeout 25m -exec '"$(CLUSTER)" run' -run "$$RUN" $(TESTFLAGS)
+CLUSTER_TEST = go test -tags cluster -count 1 -timeout 25m -exec '"$(CURDIR)/$(CLUSTER)" run' -run "$$RUN" $(TESTFLAGS)
 
 .PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile)
 
@@ -61,7 +61,7 @@ test: ## Run every test, on a cluster that it starts and stops unless one is run
 	  [[ $${CI:-} != true ]]; \
 	fi
 
-cluster-tiers: sample-operator test-integration build deploy kuberay test-e2e test-lifecycle
+cluster-tiers: sample-operator kuberay test-integration build deploy test-e2e test-lifecycle
 
 test-unit: ## Run the tests that need no cluster
 	@$(TOOLS) helm
@@ -69,7 +69,7 @@ test-unit: ## Run the tests that need no cluster
 	go -C test/tools test -run "$$RUN" $(TESTFLAGS) ./image
 
 test-integration: ## Run test/integration on the running cluster; RUN=REGEXP picks tests
-	$(CLUSTER_TEST) -parallel $(PARALLEL) ./test/integration/... ./test/sampleoperator
+	$(CLUSTER_TEST) -parallel $(PARALLEL) ./test/integration/... ./test/sampleoperator ./test/harness
 
 test-e2e: ## Run test/e2e on the running cluster, after `make deploy`
 	$(CLUSTER_TEST) -parallel $(PARALLEL) ./test/e2e/...
@@ -83,8 +83,9 @@ test-bench: ## Run test/bench on the running cluster, after `make deploy`
 bench: ## Run the benchmarks, on a cluster that it starts and stops unless one is running
 	@$(CLUSTER) with $(MAKE) sample-operator build deploy test-bench
 
+# Some CI systems export KUBE_CONTEXT, so it counts only on make's command line.
 demo: ## Show Snapback at work on the test cluster, or on KUBE_CONTEXT=NAME
-	@test/demo/demo
+	@test/demo/demo $(if $(findstring command,$(origin KUBE_CONTEXT)),"$$KUBE_CONTEXT")
 
 ##@ Develop
 
@@ -106,10 +107,15 @@ sample-operator: sample-operator-image ## Rebuild and redeploy the sample operat
 	$(CLUSTER) run kubectl apply -f test/sampleoperator/manifests
 	$(call restart,sample-operator,sample-operator)
 
+# The demo's cluster may have another architecture than this machine, so it gets its own workload image.
+fixture-images: sample-operator-image
+	GOOS=linux GOARCH=$(ARCH) go -C test/tools build -o ../../.tools/linux-$(ARCH)/ ./workload
+	.tools/bin/image build .tools/linux-$(ARCH)/workload $(ARCH) localhost/workload:test .tools/images/demo-workload.tar
+
 sample-operator-image:
-	@$(TOOLS) workload
-	GOOS=linux GOARCH=$(ARCH) $(GO_BUILD) -o .tools/bin/sample-operator ./test/sampleoperator
-	.tools/bin/image build .tools/bin/sample-operator $(ARCH) localhost/sample-operator:test .tools/images/sample-operator.tar
+	@$(TOOLS) image
+	GOOS=linux GOARCH=$(ARCH) $(GO_BUILD) -o .tools/linux-$(ARCH)/sample-operator ./test/sampleoperator
+	.tools/bin/image build .tools/linux-$(ARCH)/sample-operator $(ARCH) localhost/sample-operator:test .tools/images/sample-operator.tar
 
 kuberay: ## Deploy the KubeRay operator on the test cluster
 	@$(TOOLS) kuberay

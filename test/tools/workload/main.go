@@ -22,6 +22,7 @@ Steps run in order; with none, pause.
   write PATH TEXT  write a file
   print PATH       print a file
   sleep DURATION   wait
+  kill ID          SIGKILL the processes of the container with this ID; needs hostPID
   exit CODE        exit`
 
 func main() {
@@ -62,6 +63,8 @@ func step(ctx context.Context, args []string) (int, error) {
 		case <-time.After(duration):
 		}
 		return 2, err
+	case name == "kill" && operands >= 1:
+		return 2, kill(args[1])
 	case name == "exit" && operands >= 1:
 		code, err := strconv.Atoi(args[1])
 		if err == nil {
