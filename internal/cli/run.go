@@ -50,8 +50,7 @@ Experiments run side by side unless they share a target or an operator. Flags ov
 			case len(from.paths) > 0:
 				all, err = a.load(from, args)
 			case len(args) > 0:
-				_, problems := experiment.Parse(map[string]string{experiment.TypeAnnotation: args[0]})
-				err = fmt.Errorf("%s; a template is run with --from, and a file with -f", problems[0].Message)
+				err = fmt.Errorf("%w; a template is run with --from, and a file with -f", unknownFault(args[0]))
 			case template != "":
 				all, err = a.template(cmd.Context(), template)
 			default:
@@ -86,6 +85,15 @@ Experiments run side by side unless they share a target or an operator. Flags ov
 		cmd.AddCommand(a.runFault(definition))
 	}
 	return cmd
+}
+
+// unknownFault names the fault nearest to a name that is none.
+func unknownFault(name string) error {
+	_, problems := experiment.Parse(map[string]string{experiment.TypeAnnotation: name})
+	if problems[0].Field != "type" {
+		return fmt.Errorf("write the fault %q in lower case, with hyphens", name)
+	}
+	return errors.New(problems[0].Message)
 }
 
 func (a *app) template(ctx context.Context, name string) ([]manifest.Experiment, error) {
@@ -133,7 +141,7 @@ func (a *app) runAll(ctx context.Context, o runOptions, all []manifest.Experimen
 		jobs = append(jobs, o.job(a, e))
 		footprints = append(footprints, suite.FootprintOf(spec, e.Annotations[manifest.OperatorAnnotation]))
 	}
-	return o.conduct(ctx, a, client, len(jobs), func(ctx context.Context, s suite.Suite, _ func(runs.Step)) []runs.Run {
+	return o.conduct(ctx, a, client, len(jobs), func(ctx context.Context, s suite.Suite, _ runs.Driver) []runs.Run {
 		return s.All(ctx, jobs, func(i, j int) bool { return footprints[i].Conflicts(footprints[j]) })
 	})
 }

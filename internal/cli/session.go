@@ -56,7 +56,7 @@ func (s *session) job(a *app, e manifest.Experiment) *batchv1.Job {
 
 // conduct does the running with progress on stderr, then writes the reports and gives the exit code. The first
 // Ctrl-C ends work's context; a second ends the plugin, and leaves the undo to the injectors.
-func (s *session) conduct(ctx context.Context, a *app, client *kube.Client, total int, work func(context.Context, suite.Suite, func(runs.Step)) []runs.Run) error {
+func (s *session) conduct(ctx context.Context, a *app, client *kube.Client, total int, work func(context.Context, suite.Suite, runs.Driver) []runs.Run) error {
 	shown := newProgress(a.ErrOut, total)
 	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer release()
@@ -72,7 +72,7 @@ func (s *session) conduct(ctx context.Context, a *app, client *kube.Client, tota
 		r := driver.Run(ctx, job)
 		shown.ended(r)
 		return r
-	}}, shown.step)
+	}}, driver)
 	shown.close()
 
 	if err := s.write(a, all); err != nil {

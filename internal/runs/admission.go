@@ -26,10 +26,18 @@ func (r *Refusal) Error() string { return r.Message }
 
 var ruleID = regexp.MustCompile(`(?m)^\W*\[([a-z-]+)] `)
 
-// Only reports whether every broken rule is one of these.
-func (r *Refusal) Only(rules ...policy.Rule) bool {
-	return !slices.ContainsFunc(ruleID.FindAllStringSubmatch(r.Message, -1), func(m []string) bool { return !slices.Contains(rules, policy.Rule(m[1])) })
+func (r *Refusal) rules() (broken []policy.Rule) {
+	for _, m := range ruleID.FindAllStringSubmatch(r.Message, -1) {
+		broken = append(broken, policy.Rule(m[1]))
+	}
+	return slices.Compact(broken)
 }
+
+// Cites reports whether a rule is among those broken.
+func (r *Refusal) Cites(rule policy.Rule) bool { return slices.Contains(r.rules(), rule) }
+
+// Only reports whether a rule is the only one broken.
+func (r *Refusal) Only(rule policy.Rule) bool { return slices.Equal(r.rules(), []policy.Rule{rule}) }
 
 // Admit asks whether a Job would be admitted, and creates nothing. A no is a *Refusal; any other error means that it
 // could not tell.

@@ -64,7 +64,8 @@ func (d Driver) Run(ctx context.Context, job *batchv1.Job) Run {
 	}
 	r := d.abort(context.WithoutCancel(ctx), w)
 	if r.State == Suspended {
-		return d.withdraw(ctx, r).Ended(NoResult, why+"; nothing was changed")
+		// It would never finish, and so never expire.
+		return d.Discard(ctx, r).Ended(NoResult, why+"; nothing was changed")
 	}
 	return r
 }
@@ -131,8 +132,8 @@ func (d Driver) abort(ctx context.Context, w *watcher) Run {
 	return w.run()
 }
 
-// withdraw deletes a Job that was suspended before it began. It would never finish, and so never expire.
-func (d Driver) withdraw(ctx context.Context, r Run) Run {
+// Discard deletes a run's Job if it can.
+func (d Driver) Discard(ctx context.Context, r Run) Run {
 	request, cancel := uninterrupted(ctx)
 	defer cancel()
 	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}

@@ -1,0 +1,97 @@
+package audit
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/snapback-chaos/snapback/internal/fields"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/snapshot"
+)
+
+// subject is an object, with what its maker wrote.
+type subject struct {
+	object
+	manager string
+	written *fieldpath.Set
+}
+
+// wrote reports whether the maker set anything at or under a path.
+func (s subject) wrote(names ...string) bool {
+	for path := range s.written.All() {
+		if fields.Under(path, names...) {
+			return true
+		}
+	}
+	return false
+}
+
+// keys lists, in order, the keys that the maker set in a map.
+func (s subject) keys(names ...string) (keys []string) {
+	for path := range s.written.All() {
+		if len(path) == len(names)+1 && fields.Under(path, names...) && path[len(names)].FieldName != nil && fields.Lookup(s.Unstructured, path) != nil {
+			keys = append(keys, *path[len(names)].FieldName)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// makerOf finds who made an object: the manager that set most of its content, outside metadata and status. So an
+// operator's finalizer or defaults do not make a person's object the operator's, nor a person's patch the reverse. An
+// object with no content, such as a ServiceAccount, is made by whoever gave it an owner.
+func makerOf(o object) (maker subject, found bool) {
+	best, tied := 0, false
+	for _, manager := range fields.Authors(o.Unstructured) {
+		candidate := subject{o, manager, fields.SetBy(o.Unstructured, func(m string) bool { return m == manager })}
+		score := 0
+		for path := range candidate.written.All() {
+			if !fields.Under(path, "metadata") {
+				score += 2
+			}
+		}
+		if candidate.wrote("metadata", "ownerReferences") || candidate.wrote("metadata", "labels", corev1.LabelMetadataName) {
+			score++
+		}
+		if score > best {
+			maker, best, tied = candidate, score, false
+		} else if score == best {
+			tied = true
+		}
+	}
+	return maker, best > 0 && !tied
+}
+
+// controllers lists the managers that behave like one: they write a status, or give objects an owner. A script or
+// Terraform does neither, and owes no repair.
+func controllers(objects []object) map[string]bool {
+	found := map[string]bool{}
+	for _, o := range objects {
+		for _, claim := range fields.Claims(o.GetManagedFields()) {
+			for path := range claim.Fields.All() {
+				if fields.Under(path, "status") || fields.Under(path, "metadata", "ownerReferences") {
+					found[claim.Manager] = true
+					break
+				}
+			}
+		}
+	}
+	return found
+}
+
+// kept reports whether an object is one that its maker could be expected to keep as it is. Those that stand for work
+// done, for a passing state, or for one of several interchangeable instances, are not.
+func kept(o object) bool {
+	secretType := kube.Text(o.Object, "type")
+	switch {
+	case o.GetDeletionTimestamp() != nil, o.GetLabels()[kube.ProtectedLabel] == "true":
+		return false
+	case o.Is(kube.Pod):
+		return true
+	case o.Is(kube.Secret) && (secretType == string(corev1.SecretTypeServiceAccountToken) || secretType == "helm.sh/release.v1"):
+		return false
+	}
+	return !o.Is(kube.Job, kube.Lease) && o.GetGenerateName() == "" && !snapshot.Derived(o.Type, o.Unstructured)
+}

@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/snapback-chaos/snapback/internal/kube"
+)
+
+// cert-manager's Secrets have no owner reference. This annotation names their Certificate instead.
+const certificateAnnotation = "cert-manager.io/certificate-name"
+
+// ownerOf names what an object is kept for.
+func ownerOf(o object) (owner metav1.OwnerReference, found bool) {
+	if controller := metav1.GetControllerOf(o); controller != nil {
+		return *controller, true
+	}
+	if owners := o.GetOwnerReferences(); len(owners) > 0 {
+		return owners[0], true
+	}
+	name := o.GetAnnotations()[certificateAnnotation]
+	return metav1.OwnerReference{APIVersion: "cert-manager.io/v1", Kind: "Certificate", Name: name}, o.Is(kube.Secret) && name != ""
+}
+
+func refTo(owner metav1.OwnerReference, namespace string) kube.Ref {
+	gv, _ := schema.ParseGroupVersion(owner.APIVersion)
+	return kube.TypeOf(gv, owner.Kind).Named(namespace, owner.Name)
+}
+
+// ancestors lists an object's owner, its owner's owner and so on, as far as the survey shows them.
+func (s survey) ancestors(o object) (line []kube.Ref) {
+	for owner, owned := ownerOf(o); owned; owner, owned = ownerOf(o) {
+		ref := refTo(owner, o.Home())
+		if slices.Contains(line, ref) {
+			break
+		}
+		line = append(line, ref)
+		at := slices.IndexFunc(s.objects, func(other object) bool { return other.Is(ref.Type) && other.Name == ref.Name })
+		if at < 0 {
+			break
+		}
+		o = s.objects[at]
+	}
+	return line
+}
+
+// voucher is a check that can vouch for a Secret that comes back different: its nearest owner that is Ready now. It
+// is empty if the user can see none.
+func voucher(ctx context.Context, client *kube.Client, ancestors []kube.Ref) string {
+	for _, ref := range ancestors {
+		t, err := client.Resolve(ref.Type)
+		if err != nil {
+			continue
+		}
+		owner, err := client.Get(ctx, t.Named(ref.Namespace, ref.Name))
+		for _, condition := range []string{"Ready", "Available"} {
+			if err == nil && kube.HasCondition(owner, condition, "True") {
+				return fmt.Sprintf("%s/%s condition=%s\n", t.GVR().GroupResource(), ref.Name, condition)
+			}
+		}
+	}
+	return ""
+}
