@@ -1,0 +1,104 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"gomodules.xyz/jsonpatch/v2"
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/policy"
+	"github.com/snapback-chaos/snapback/internal/review"
+)
+
+// admitter answers admission requests.
+type admitter struct {
+	config   func() (install.Config, error)
+	reviewer review.Reviewer
+}
+
+// edits are what admission does to an object that it lets in.
+type edits struct {
+	patches  []jsonpatch.Operation
+	warnings []string
+}
+
+// set adds the field, or replaces it.
+func (e *edits) set(path string, value any) {
+	e.patches = append(e.patches, jsonpatch.NewOperation("add", path, value))
+}
+
+// Handle implements admission.Handler. Whatever it cannot judge, it does not admit.
+func (a admitter) Handle(ctx context.Context, request admission.Request) admission.Response {
+	count := func(outcome string) {
+		admissions.WithLabelValues(request.Resource.Resource, string(request.Operation), outcome).Inc()
+	}
+	e, err := a.admit(ctx, request)
+	if err == nil {
+		count("admitted")
+		return admission.Patched("", e.patches...).WithWarnings(e.warnings...)
+	}
+	log := slog.With("resource", request.Resource.Resource, "namespace", request.Namespace, "name", request.Name, "user", request.UserInfo.Username)
+	violations, refused := errors.AsType[policy.Violations](err)
+	if !refused {
+		count("error")
+		log.Error("Could not judge a request", "error", err)
+		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("could not check the request: %w", err))
+	}
+	count("refused")
+	var broken []policy.Rule
+	for _, rule := range policy.Rules {
+		if violations.Has(rule) {
+			broken = append(broken, rule)
+			refusals.WithLabelValues(string(rule)).Inc()
+		}
+	}
+	log.Info("Refused a request", "rules", broken)
+	if len(violations) > 1 {
+		return admission.Denied("\n" + violations.Error())
+	}
+	return admission.Denied(violations.Error())
+}
+
+func (a admitter) admit(ctx context.Context, request admission.Request) (edits, error) {
+	if request.Resource.Resource == kube.Pod.Resource {
+		return edits{}, policy.RefusePodAccess(request.Namespace, describePodRequest(request))
+	}
+	config, err := a.config()
+	switch {
+	case err != nil:
+		return edits{}, err
+	case request.Resource.Resource != kube.Job.Resource:
+		return a.admitCronJob(ctx, config, request)
+	case request.Operation == admissionv1.Update:
+		return a.updateJob(ctx, config, request)
+	}
+	return a.createJob(ctx, config, request)
+}
+
+func describePodRequest(request admission.Request) string {
+	switch {
+	case request.SubResource != "":
+		return "pods/" + request.SubResource
+	case request.Operation == admissionv1.Update:
+		return "changing a pod's image"
+	}
+	return "a pod that the Job controller did not make"
+}
+
+// decode minds letter case, as the API server does.
+func decode[T any](raw runtime.RawExtension) (*T, error) {
+	object := new(T)
+	if err := json.Unmarshal(raw.Raw, object); err != nil {
+		return nil, fmt.Errorf("read the object: %w", err)
+	}
+	return object, nil
+}

@@ -1,0 +1,113 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/policy"
+)
+
+// answersInARow guards against one lucky answer, while another API server or replica is not there yet.
+const answersInARow = 5
+
+// ProbeCommand waits until admission answers, then checks the chart values that Helm cannot.
+func ProbeCommand() *cobra.Command {
+	var namespace string
+	var timeout time.Duration
+	command := &cobra.Command{
+		Use:   "probe",
+		Short: "Wait until admission answers, and check the installation's windows and schedules",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx, cancel := context.WithTimeout(command.Context(), timeout)
+			defer cancel()
+			return probe(ctx, namespace)
+		},
+	}
+	command.Flags().StringVar(&namespace, "release-namespace", install.DefaultNamespace, "the namespace that Snapback is installed in")
+	command.Flags().DurationVar(&timeout, "timeout", 4*time.Minute, "how long to wait")
+	return command
+}
+
+func probe(ctx context.Context, namespace string) error {
+	_, client, err := connect()
+	if err != nil {
+		return err
+	}
+	var config install.Config
+	var lastErr error
+	answers := 0
+	err = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		config, err = install.Load(ctx, client, namespace)
+		if err == nil {
+			err = knock(ctx, client, config)
+		}
+		if answers++; err != nil {
+			answers = 0
+			if ctx.Err() == nil {
+				lastErr = err
+			}
+		}
+		return answers == answersInARow, nil
+	})
+	if err != nil {
+		return fmt.Errorf("admission does not answer: %w", errors.Join(lastErr, err))
+	}
+	slog.Info("Admission answers")
+	if _, err := policy.NextWindow(config, time.Now()); err != nil {
+		return fmt.Errorf("chart values windows and timeZone: %w", err)
+	}
+	return checkSchedules(ctx, client, config)
+}
+
+// knock submits, as a dry run, an experiment that only a working webhook refuses.
+func knock(ctx context.Context, client *kube.Client, config install.Config) error {
+	job := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-", Annotations: map[string]string{experiment.TypeAnnotation: "Probe"}},
+		Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: experiment.Container, Image: "snapback"}},
+		}}},
+	}
+	for _, namespace := range config.ExperimentNamespaces {
+		_, err := client.Typed.BatchV1().Jobs(namespace).Create(ctx, job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err == nil {
+			return fmt.Errorf("the API server does not call the webhook for namespace %s", namespace)
+		}
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), policy.Violation{Rule: policy.Spec}.String()) {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkSchedules judges the chart's own schedules, which a first install creates before there is a webhook.
+func checkSchedules(ctx context.Context, client *kube.Client, config install.Config) error {
+	var all []error
+	for _, schedule := range config.Schedules {
+		namespace, name, _ := strings.Cut(schedule, "/")
+		cronJob, err := client.Typed.BatchV1().CronJobs(namespace).Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			s := policy.Submit(config, namespace, cronJob.Spec.JobTemplate.Annotations)
+			s.Schedule = &cronJob.Spec
+			err = policy.Check(s).Err()
+		}
+		if err != nil {
+			all = append(all, fmt.Errorf("schedule %s: %w", schedule, err))
+		}
+	}
+	return errors.Join(all...)
+}

@@ -1,0 +1,127 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/policy"
+)
+
+// run is what the webhook remembers of a Job.
+type run struct {
+	policy.Holder
+	fault          string
+	verdict        experiment.Verdict
+	holds, started bool
+}
+
+func runOf(job *batchv1.Job) (run, error) {
+	spec, _ := experiment.Parse(job.Annotations)
+	if spec.Fault.Definition == nil {
+		return run{}, nil
+	}
+	return run{
+		Holder:  policy.Holder{Job: kube.Job.Named(job.Namespace, job.Name), Target: spec.Fault.Target},
+		fault:   spec.Fault.Type,
+		verdict: experiment.Verdict(job.Labels[experiment.VerdictLabel]),
+		holds:   policy.Live(job) && !spec.DryRun,
+		started: experiment.Started(job),
+	}, nil
+}
+
+// runs follows the Jobs of every experiment namespace.
+type runs struct {
+	client      *kube.Client
+	mu          sync.RWMutex
+	byNamespace map[string]namespaceRuns
+	hasSettled  atomic.Bool
+}
+
+type namespaceRuns struct {
+	*view[run]
+	stop context.CancelFunc
+}
+
+// watch follows these namespaces from now on, and no others.
+func (r *runs) watch(ctx context.Context, namespaces []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byNamespace == nil {
+		r.byNamespace = map[string]namespaceRuns{}
+	}
+	for namespace, followed := range r.byNamespace {
+		if !slices.Contains(namespaces, namespace) {
+			followed.stop()
+			delete(r.byNamespace, namespace)
+		}
+	}
+	for _, namespace := range namespaces {
+		if _, followed := r.byNamespace[namespace]; !followed {
+			ctx, stop := context.WithCancel(ctx)
+			r.byNamespace[namespace] = namespaceRuns{follow(ctx, r.client, kube.Job.Named(namespace, ""), "", typed(runOf)), stop}
+		}
+	}
+}
+
+// settled turns true, for good, once each of the first namespaces has been listed or has refused. One that was
+// deleted, with the webhook's binding in it, must not stop admission in the others; rollback records, not this rule,
+// are what locks a target.
+func (r *runs) settled() bool {
+	if r.hasSettled.Load() {
+		return true
+	}
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, followed := range r.byNamespace {
+		if !followed.synced() && !followed.failed.Load() {
+			return false
+		}
+	}
+	r.hasSettled.Store(r.byNamespace != nil)
+	return r.byNamespace != nil
+}
+
+func (r *runs) all(yield func(run) bool) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, followed := range r.byNamespace {
+		for run := range followed.all {
+			if !yield(run) {
+				return
+			}
+		}
+	}
+}
+
+// holders reads each suspect afresh: a suite submits its next Job the moment that it sees a result, which may be
+// before this watch does.
+func (r *runs) holders(ctx context.Context, target kube.Ref) ([]policy.Holder, error) {
+	var suspects, holders []policy.Holder
+	for run := range r.all {
+		if run.Target.Is(target.Type) {
+			// Only discovery knows a custom kind's scope, and target has been through it.
+			run.Target = target.Named(run.Target.Namespace, run.Target.Name)
+		}
+		if run.holds && run.Target.Overlaps(target) {
+			suspects = append(suspects, run.Holder)
+		}
+	}
+	for _, suspect := range suspects {
+		job, err := r.client.Typed.BatchV1().Jobs(suspect.Job.Namespace).Get(ctx, suspect.Job.Name, metav1.GetOptions{})
+		if kube.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("read a Job that may hold the target: %w", err)
+		}
+		if err == nil && policy.Live(job) {
+			holders = append(holders, suspect)
+		}
+	}
+	return holders, nil
+}

@@ -1,0 +1,76 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/policy"
+)
+
+// updateJob puts back the admitted spec, stamp and result, so that applying or replacing a Job with the file that it
+// came from changes nothing.
+func (a admitter) updateJob(ctx context.Context, config install.Config, request admission.Request) (edits, error) {
+	job, err := decode[batchv1.Job](request.Object)
+	if err != nil {
+		return edits{}, err
+	}
+	s := policy.Submit(config, request.Namespace, job.Annotations)
+	if !slices.Contains(config.ExperimentNamespaces, request.Namespace) {
+		return edits{}, policy.Check(s).Err()
+	}
+	old, err := decode[batchv1.Job](request.OldObject)
+	if err != nil {
+		return edits{}, err
+	}
+	if violations := policy.CheckUpdate(old, job); len(violations) > 0 {
+		return edits{}, violations
+	}
+	if policy.Resumes(old, job) {
+		// Whoever resumes a Job sets its fault off. The injector checks the stamped author again.
+		if _, err := a.reviewer.Review(ctx, s, request.UserInfo); err != nil {
+			return edits{}, err
+		}
+	}
+	// The old spec goes back as it came, with any field that is newer than this build.
+	raw, err := decode[struct {
+		Spec json.RawMessage `json:"spec"`
+	}](request.OldObject)
+	if err != nil {
+		return edits{}, err
+	}
+	var e edits
+	e.set("/spec", raw.Spec)
+	e.set("/spec/suspend", job.Spec.Suspend)
+	e.set("/spec/ttlSecondsAfterFinished", job.Spec.TTLSecondsAfterFinished)
+	e.setWritten(job, old.ObjectMeta)
+	return e, e.warnOfDiscarded(&job.Spec, &old.Spec)
+}
+
+// setWritten makes the annotations and labels that only Snapback writes those of source.
+func (e *edits) setWritten(job *batchv1.Job, source metav1.ObjectMeta) {
+	e.setKeys("/metadata/annotations", job.Annotations, source.Annotations, experiment.WrittenAnnotations...)
+	e.setKeys("/metadata/labels", job.Labels, source.Labels, experiment.WrittenLabels...)
+}
+
+// setKeys gives some keys of the map at path the values that they have in source, or removes them.
+func (e *edits) setKeys(path string, current, source map[string]string, keys ...string) {
+	wanted := map[string]string{}
+	maps.Copy(wanted, current)
+	for _, key := range keys {
+		delete(wanted, key)
+		if value, found := source[key]; found {
+			wanted[key] = value
+		}
+	}
+	if !maps.Equal(wanted, current) {
+		e.set(path, wanted)
+	}
+}
