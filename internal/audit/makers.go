@@ -18,20 +18,23 @@ type subject struct {
 	written *fieldpath.Set
 }
 
-// wrote reports whether the maker set anything at or under a path.
-func (s subject) wrote(names ...string) bool {
-	for path := range s.written.All() {
+// under lists the paths of a set that start with these names.
+func under(set *fieldpath.Set, names ...string) (paths []fieldpath.Path) {
+	set.Iterate(func(path fieldpath.Path) {
 		if fields.Under(path, names...) {
-			return true
+			paths = append(paths, path.Copy())
 		}
-	}
-	return false
+	})
+	return paths
 }
+
+// wrote reports whether the maker set anything at or under a path.
+func (s subject) wrote(names ...string) bool { return len(under(s.written, names...)) > 0 }
 
 // keys lists, in order, the keys that the maker set in a map.
 func (s subject) keys(names ...string) (keys []string) {
-	for path := range s.written.All() {
-		if len(path) == len(names)+1 && fields.Under(path, names...) && path[len(names)].FieldName != nil && fields.Lookup(s.Unstructured, path) != nil {
+	for _, path := range under(s.written, names...) {
+		if len(path) == len(names)+1 && path[len(names)].FieldName != nil && fields.Lookup(s.Unstructured, path) != nil {
 			keys = append(keys, *path[len(names)].FieldName)
 		}
 	}
@@ -46,12 +49,7 @@ func makerOf(o object) (maker subject, found bool) {
 	best, tied := 0, false
 	for _, manager := range fields.Authors(o.Unstructured) {
 		candidate := subject{o, manager, fields.SetBy(o.Unstructured, func(m string) bool { return m == manager })}
-		score := 0
-		for path := range candidate.written.All() {
-			if !fields.Under(path, "metadata") {
-				score += 2
-			}
-		}
+		score := 2 * (candidate.written.Size() - len(under(candidate.written, "metadata")))
 		if candidate.wrote("metadata", "ownerReferences") || candidate.wrote("metadata", "labels", corev1.LabelMetadataName) {
 			score++
 		}
@@ -70,11 +68,8 @@ func controllers(objects []object) map[string]bool {
 	found := map[string]bool{}
 	for _, o := range objects {
 		for _, claim := range fields.Claims(o.GetManagedFields()) {
-			for path := range claim.Fields.All() {
-				if fields.Under(path, "status") || fields.Under(path, "metadata", "ownerReferences") {
-					found[claim.Manager] = true
-					break
-				}
+			if len(under(claim.Fields, "status"))+len(under(claim.Fields, "metadata", "ownerReferences")) > 0 {
+				found[claim.Manager] = true
 			}
 		}
 	}

@@ -128,8 +128,8 @@ func deploymentProbes(s subject, autoscaled bool) (probes []probe) {
 // containerWith names the first container in which the maker set a field.
 func (s subject) containerWith(field string) string {
 	containers := []string{"spec", "template", "spec", "containers"}
-	for path := range s.written.All() {
-		if len(path) == len(containers)+2 && fields.Under(path, containers...) && fields.Under(path[len(containers)+1:], field) {
+	for _, path := range under(s.written, containers...) {
+		if len(path) == len(containers)+2 && fields.Under(path[len(containers)+1:], field) {
 			container, _ := fields.Lookup(s.Unstructured, path[:len(containers)+1]).(map[string]any)
 			return kube.Text(container, "name")
 		}

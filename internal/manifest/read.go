@@ -3,12 +3,14 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,7 +77,7 @@ func Read(name string, source io.Reader) ([]Node, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB; split it into several files", name, MaxBytes>>20)
 	}
 	var documents []Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(data))); ; {
 		var parsed yaml.Node
 		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
 			return documents, nil
@@ -88,6 +90,22 @@ func Read(name string, source io.Reader) ([]Node, error) {
 			}
 		}
 	}
+}
+
+var escape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+
+// jsonAsYAML resolves the two escapes that JSON has and the YAML parser lacks: a slash, and a character in two halves.
+func jsonAsYAML(data []byte) []byte {
+	if !json.Valid(data) {
+		return data
+	}
+	return escape.ReplaceAllFunc(data, func(escaped []byte) []byte {
+		var character string
+		if len(escaped) == 2 && escaped[1] != '/' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escaped), &character) != nil {
+			return escaped
+		}
+		return []byte(character)
+	})
 }
 
 func listed(document Node) []Node {

@@ -81,7 +81,7 @@ func Of(job *batchv1.Job) Run {
 	requester, _ := experiment.Requester(job.Annotations)
 	r := Run{
 		Name: cmp.Or(strings.TrimSuffix(job.GenerateName, "-"), job.Name), Namespace: job.Namespace,
-		Fault: field("type"), Detail: cmp.Or(field("key"), field("labelKey"), field("path"), field("field"), field("containerName")),
+		Fault: field("type"), Detail: cmp.Or(field("key"), field("labelKey"), strings.TrimPrefix(field("path"), "metadata."), field("field"), field("containerName")),
 		TargetNamespace: spec.Namespace, Danger: spec.DangerLevel, Component: spec.Component, Description: spec.Description,
 		Requester: requester.Username, CreatedAt: job.CreationTimestamp.Time, Outcome: NotTested,
 	}
