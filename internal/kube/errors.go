@@ -46,3 +46,11 @@ func IgnoreNotFound(err error) error {
 	}
 	return err
 }
+
+// Reason describes an API error without its message, which names the object.
+func Reason(err error) string {
+	if reason := apierrors.ReasonForError(err); reason != metav1.StatusReasonUnknown {
+		return string(reason)
+	}
+	return "the request failed"
+}

@@ -1,0 +1,124 @@
+package fields
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+)
+
+// Claim is an entry of managedFields, decoded.
+type Claim struct {
+	metav1.ManagedFieldsEntry
+	Fields *fieldpath.Set
+}
+
+// Claims decodes entries. One that cannot be read claims nothing.
+func Claims(entries []metav1.ManagedFieldsEntry) []Claim {
+	claims := make([]Claim, 0, len(entries))
+	for _, entry := range entries {
+		set := fieldpath.NewSet()
+		if entry.FieldsV1 == nil || set.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil {
+			set = fieldpath.NewSet()
+		}
+		claims = append(claims, Claim{entry, set})
+	}
+	return claims
+}
+
+func union(claims []Claim, include func(Claim) bool) *fieldpath.Set {
+	all := fieldpath.NewSet()
+	for _, claim := range claims {
+		if include(claim) {
+			all = all.Union(claim.Fields)
+		}
+	}
+	return all
+}
+
+func anyClaim(Claim) bool { return true }
+
+var status = fieldpath.NewSet(fieldpath.MakePathOrDie("status"))
+
+// WithoutStatus leaves out the fields under status.
+func WithoutStatus(set *fieldpath.Set) *fieldpath.Set { return set.RecursiveDifference(status) }
+
+// SetBy is the values outside status that these managers set. It holds no map or list whose members are listed.
+func SetBy(object *unstructured.Unstructured, managers func(string) bool) *fieldpath.Set {
+	claims := Claims(object.GetManagedFields())
+	theirs := union(claims, func(c Claim) bool { return managers(c.Manager) })
+	return WithoutStatus(theirs.Intersection(union(claims, anyClaim).Leaves()))
+}
+
+// Changed is the managed values that differ between two versions of an object.
+func Changed(before, after *unstructured.Unstructured) *fieldpath.Set {
+	changed := fieldpath.NewSet()
+	claims := Claims(slices.Concat(before.GetManagedFields(), after.GetManagedFields()))
+	for path := range union(claims, anyClaim).Leaves().All() {
+		if !reflect.DeepEqual(Lookup(before, path), Lookup(after, path)) {
+			changed.Insert(path.Copy())
+		}
+	}
+	return changed
+}
+
+// Owners lists the managers that own any of the fields.
+func Owners(object *unstructured.Unstructured, fields *fieldpath.Set) []string {
+	var owners []string
+	for _, claim := range Claims(object.GetManagedFields()) {
+		if !claim.Fields.Intersection(fields).Empty() && !slices.Contains(owners, claim.Manager) {
+			owners = append(owners, claim.Manager)
+		}
+	}
+	return owners
+}
+
+// Authors lists the managers that have written the object itself, as opposed to its status.
+func Authors(object *unstructured.Unstructured) []string {
+	return Owners(object, SetBy(object, func(string) bool { return true }))
+}
+
+// Lookup is the value at a path of a field set, or nil.
+func Lookup(object *unstructured.Unstructured, path fieldpath.Path) any {
+	var node any = object.Object
+	for _, step := range path {
+		if step.FieldName != nil {
+			parent, _ := node.(map[string]any)
+			node = parent[*step.FieldName]
+			continue
+		}
+		list, _ := node.([]any)
+		node = nil
+		for i, item := range list {
+			if picks(step, i, item) {
+				node = item
+				break
+			}
+		}
+	}
+	return node
+}
+
+func picks(step fieldpath.PathElement, index int, item any) bool {
+	switch {
+	case step.Index != nil:
+		return *step.Index == index
+	case step.Value != nil:
+		return value.Equals(*step.Value, value.NewValueInterface(item))
+	}
+	fields, _ := item.(map[string]any)
+	return !slices.ContainsFunc(*step.Key, func(key value.Field) bool {
+		return !value.Equals(key.Value, value.NewValueInterface(fields[key.Name]))
+	})
+}
+
+// Under reports whether a path starts with these field names.
+func Under(path fieldpath.Path, names ...string) bool {
+	return len(path) >= len(names) && slices.EqualFunc(path[:len(names)], names, func(step fieldpath.PathElement, name string) bool {
+		return step.FieldName != nil && *step.FieldName == name
+	})
+}

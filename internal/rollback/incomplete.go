@@ -1,0 +1,47 @@
+package rollback
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/snapback-chaos/snapback/internal/kube"
+)
+
+// IncompleteError is the error for a restore that left objects out.
+type IncompleteError struct {
+	// Details names objects that the experiment's requester may have no right to list.
+	Details []string
+
+	indexes []int
+	summary []string
+	waiting bool
+}
+
+func (r *restore) incomplete() *IncompleteError {
+	if len(r.failures) == 0 {
+		return nil
+	}
+	e := &IncompleteError{indexes: slices.Sorted(maps.Keys(r.failures)), waiting: true}
+	for _, i := range e.indexes {
+		err, ref := r.failures[i], r.saved[i].Ref
+		reason := "still being deleted"
+		if !errors.Is(err, ErrWaiting) {
+			reason, e.waiting = kube.Reason(err), false
+		}
+		if line := ref.Kind + ": " + reason; !slices.Contains(e.summary, line) {
+			e.summary = append(e.summary, line)
+		}
+		e.Details = append(e.Details, fmt.Sprintf("%s: %v", ref, err))
+	}
+	return e
+}
+
+func (e *IncompleteError) Error() string {
+	return fmt.Sprintf("%d objects are not restored yet (%.500s); the sweeper's log names them", len(e.indexes), strings.Join(e.summary, ", "))
+}
+
+// Is makes a restore that only waits for deletions an ErrWaiting.
+func (e *IncompleteError) Is(target error) bool { return e.waiting && target == ErrWaiting }

@@ -1,0 +1,41 @@
+package snapshot
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snapback-chaos/snapback/internal/fields"
+	"github.com/snapback-chaos/snapback/internal/kube"
+)
+
+// Derived reports whether an object is not worth restoring: a controller makes it afresh from something else, or it
+// stands for work that is over and must not be done again.
+func Derived(t kube.Type, object *unstructured.Unstructured) bool {
+	owners := object.GetOwnerReferences()
+	if len(owners) > 0 && !slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool { return o.Kind != kube.Pod.Kind }) {
+		return true
+	}
+	var controller string
+	if owner := metav1.GetControllerOf(object); owner != nil {
+		controller = owner.Kind
+	}
+	switch t.GVR().GroupResource().String() {
+	case "pods":
+		phase := kube.Text(object.Object, "status", "phase")
+		return controller != "" || phase == "Succeeded" || phase == "Failed"
+	case "replicasets.apps":
+		return controller == kube.Deployment.Kind
+	case "jobs.batch":
+		return controller == "CronJob"
+	case "controllerrevisions.apps", "certificaterequests.cert-manager.io", "orders.acme.cert-manager.io", "challenges.acme.cert-manager.io":
+		return controller != ""
+	case "configmaps":
+		return object.GetName() == "kube-root-ca.crt" || object.GetName() == "openshift-service-ca.crt"
+	case "endpoints", "endpointslices.discovery.k8s.io":
+		authors := fields.Authors(object)
+		return len(authors) > 0 && !slices.ContainsFunc(authors, func(manager string) bool { return !fields.IsKubernetes(manager) })
+	}
+	return false
+}

@@ -1,0 +1,165 @@
+// Package snapshot reads all that a deletion would take with it.
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/snapback-chaos/snapback/internal/change"
+	"github.com/snapback-chaos/snapback/internal/kube"
+)
+
+// The most that a snapshot may hold.
+const (
+	MaxObjects = 20_000
+	MaxBytes   = 256 << 20
+)
+
+// ErrTooLarge is the error for a deletion that would take more than a snapshot may hold.
+var ErrTooLarge = fmt.Errorf("it would take more than %d objects or %d MiB, which is more than Snapback can put back", MaxObjects, MaxBytes>>20)
+
+// workers bounds the requests in flight.
+const workers = 8
+
+// Object is a saved object. It is stored in rollback records, so its JSON is a released format.
+type Object struct {
+	Ref    kube.Ref    `json:"ref"`
+	UID    types.UID   `json:"uid"`
+	Owners []types.UID `json:"owners,omitempty"`
+	// JSON takes a fraction of the memory of the decoded object.
+	JSON json.RawMessage `json:"object"`
+}
+
+// Of saves an object.
+func Of(t kube.Type, object *unstructured.Unstructured) Object {
+	return Object{
+		Ref: t.Named(object.GetNamespace(), object.GetName()), UID: object.GetUID(), Owners: ownerUIDs(object),
+		JSON: change.ValueOf(object.Object),
+	}
+}
+
+func ownerUIDs(object metav1.Object) []types.UID {
+	var uids []types.UID
+	for _, owner := range object.GetOwnerReferences() {
+		uids = append(uids, owner.UID)
+	}
+	return uids
+}
+
+// Decode returns a fresh copy.
+func (o Object) Decode() (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	if err := kjson.Unmarshal(o.JSON, &object.Object); err != nil || object.Object == nil {
+		return nil, fmt.Errorf("the saved %s is not an object", o.Ref.Kind)
+	}
+	return object, nil
+}
+
+// Contents is what goes with a deleted object.
+type Contents struct {
+	// Objects are those to restore.
+	Objects []Object
+	// Counts has, by kind, all that was found, derived objects too.
+	Counts map[string]int
+	// Unreadable names the resources and API groups that could not be listed.
+	Unreadable []string
+}
+
+// Visitor sees each object that would go, once, with no two calls at a time.
+type Visitor func(ref kube.Ref, object *unstructured.Unstructured, derived bool)
+
+// Capture reads the contents of a namespace, or the dependents of any other object.
+func Capture(ctx context.Context, client *kube.Client, root change.Change, visit Visitor) (Contents, error) {
+	all, unanswered, err := Types(client)
+	if err != nil {
+		return Contents{}, err
+	}
+	c := &capture{client: client, visit: visit, Contents: Contents{Counts: map[string]int{}, Unreadable: unanswered}}
+	wholeNamespace := root.Ref.Is(kube.Namespace)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for _, t := range all {
+		collection := t.Named(root.Ref.Home(), "")
+		switch {
+		case wholeNamespace && t.Namespaced:
+			group.Go(func() error { return c.listed(groupCtx, collection, c.takeAll(groupCtx, collection)) })
+		case wholeNamespace || t.Namespaced:
+			// Only a cluster-scoped owner, such as a Namespace, can have cluster-scoped dependents.
+			group.Go(func() error { return c.listed(groupCtx, collection, c.findOwned(groupCtx, collection)) })
+		}
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return Contents{}, err
+	}
+	if err := c.takeDependents(ctx, root.UID); err != nil {
+		return Contents{}, err
+	}
+	slices.Sort(c.Unreadable)
+	slices.SortFunc(c.Objects, func(a, b Object) int {
+		return cmp.Or(cmp.Compare(a.Ref.Kind, b.Ref.Kind), cmp.Compare(a.Ref.Name, b.Ref.Name))
+	})
+	return c.Contents, nil
+}
+
+type capture struct {
+	client *kube.Client
+	visit  Visitor
+
+	mu sync.Mutex
+	Contents
+	bytes int
+	// owned holds, without their JSON, the objects that may be dependents.
+	owned []Object
+}
+
+// listed notes a kind whose list failed, which is for preflight to weigh.
+func (c *capture) listed(ctx context.Context, collection kube.Ref, err error) error {
+	if err == nil || errors.Is(err, ErrTooLarge) || ctx.Err() != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Unreadable = append(c.Unreadable, collection.GVR().GroupResource().String())
+	return nil
+}
+
+// page keeps a page of the largest objects within the memory limit.
+var page = metav1.ListOptions{Limit: 100}
+
+func (c *capture) takeAll(ctx context.Context, collection kube.Ref) error {
+	return kube.Each(ctx, c.client.At(collection).List, page, func(object *unstructured.Unstructured) error {
+		return c.take(collection.Type, object)
+	})
+}
+
+func (c *capture) take(t kube.Type, object *unstructured.Unstructured) error {
+	var saved Object
+	// An object that is already being deleted is meant to go.
+	derived := Derived(t, object) || object.GetDeletionTimestamp() != nil
+	if !derived {
+		saved = Of(t, object)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Counts[t.Kind]++
+	c.visit(t.Named(object.GetNamespace(), object.GetName()), object, derived)
+	if !derived {
+		c.Objects = append(c.Objects, saved)
+		c.bytes += len(saved.JSON)
+	}
+	if len(c.Objects) > MaxObjects || c.bytes > MaxBytes {
+		return ErrTooLarge
+	}
+	return nil
+}
