@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snapback-chaos/snapback/internal/change"
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/fault"
 	"github.com/snapback-chaos/snapback/internal/kube"
@@ -39,7 +40,7 @@ func (a *app) runFault(d *fault.Definition) *cobra.Command {
 					return err
 				}
 			}
-			if spec, _ := experiment.Parse(e.Annotations); spec.Fault.Creates == nil {
+			if spec, _ := experiment.Parse(e.Annotations); spec.Fault.Action != change.Create {
 				e.Name = manifest.JobName(d.Template + "-" + spec.Fault.Target.Name)
 			}
 			return a.runAll(cmd.Context(), o, []manifest.Experiment{e})

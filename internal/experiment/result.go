@@ -142,6 +142,9 @@ func (r Result) Has(code Code) bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Code == code })
 }
 
+// MostListed bounds each of a result's lists of names.
+const MostListed = 50
+
 // Summarize keeps the first few names, and counts the rest.
 func Summarize(names []string, most int) []string {
 	if len(names) <= most {

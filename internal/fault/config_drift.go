@@ -20,6 +20,7 @@ var configDrift = &Definition{
 		{Name: "value", Help: "the text to write, which may be empty", Required: true, Verbatim: true},
 	},
 	Rules: append(may(toSet+" list", kube.ConfigMap), may(toSet, kube.Secret)...),
+	Marks: &kube.ConfigMap,
 	aim: func(in *Input) Fault {
 		target, key, value := in.named(kube.ConfigMap), in.Text("key"), in.Text("value")
 		if in.Text("resourceType") == kube.Secret.Kind {

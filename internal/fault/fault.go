@@ -78,8 +78,8 @@ type Definition struct {
 	// Rules are the writes that the injector and the sweeper need in a target's namespace, and ClusterRules those
 	// outside any namespace. The injector's reads are granted apart, since checks may name any kind.
 	Rules, ClusterRules []rbacv1.PolicyRule
-	// Creates is the type of object that the fault adds, if it adds one.
-	Creates *kube.Type
+	// Marks is the type of object on which the fault leaves its own rollback, for the sweeper to look for, if any.
+	Marks *kube.Type
 
 	aim func(in *Input) Fault
 }

@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"slices"
 	"time"
 
 	"github.com/snapback-chaos/snapback/internal/kube"
@@ -12,6 +13,6 @@ var namespaceDeletion = &Definition{
 	TTL:     600 * time.Second, RecoveryTimeout: 300 * time.Second,
 	Typical: &Typical{RecoveryMillis: Range{30_000, 300_000}, ReconcileCycles: Range{3, 10}},
 	// Bindings inside the namespace would go with it, so even its contents take cluster-wide rights.
-	ClusterRules: deleteAnything,
+	ClusterRules: slices.Concat(deleteAnything, may("watch", anything)),
 	aim:          func(in *Input) Fault { return deleting(kube.Namespace.Named("", in.Namespace)) },
 }

@@ -24,7 +24,7 @@ var networkPartition = &Definition{
 		{Name: "direction", Help: "the traffic to deny", Default: "both", Choices: []string{"ingress", "egress", "both"}},
 		{Name: "duration", Help: "how long the partition lasts; recoveryTimeout, if not given"},
 	},
-	Rules: may(toCreate, kube.NetworkPolicy), Creates: &kube.NetworkPolicy,
+	Rules: may(toCreate, kube.NetworkPolicy), Marks: &kube.NetworkPolicy,
 	aim: func(in *Input) Fault {
 		spec := &networkingv1.NetworkPolicySpec{PodSelector: in.podSelector()}
 		if in.Text("direction") != "egress" {

@@ -19,7 +19,7 @@ var pdbBlock = &Definition{
 		podSelectorField,
 		{Name: "name", Help: "name of the budget to create", Default: "chaos-pdb-block", validate: validation.IsDNS1123Subdomain},
 	},
-	Rules: may(toCreate, kube.PodDisruptionBudget), Creates: &kube.PodDisruptionBudget,
+	Rules: may(toCreate, kube.PodDisruptionBudget), Marks: &kube.PodDisruptionBudget,
 	aim: func(in *Input) Fault {
 		target := in.named(kube.PodDisruptionBudget)
 		prove := func(_ context.Context, client *kube.Client, _ []*corev1.Pod) (*Proof, error) {

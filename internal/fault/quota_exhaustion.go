@@ -22,7 +22,7 @@ var quotaExhaustion = &Definition{
 		{Name: "memory", Help: "limit on requested memory"},
 		{Name: "pods", Help: "limit on pods; 0 if no limit is given"},
 	},
-	Rules: may(toCreate, kube.ResourceQuota), Creates: &kube.ResourceQuota,
+	Rules: may(toCreate, kube.ResourceQuota), Marks: &kube.ResourceQuota,
 	aim: func(in *Input) Fault {
 		hard := corev1.ResourceList{}
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods} {

@@ -58,9 +58,9 @@ func SetBy(object *unstructured.Unstructured, managers func(string) bool) *field
 func Changed(before, after *unstructured.Unstructured) *fieldpath.Set {
 	changed := fieldpath.NewSet()
 	claims := Claims(slices.Concat(before.GetManagedFields(), after.GetManagedFields()))
-	for path := range union(claims, anyClaim).Leaves().All() {
+	for _, path := range Paths(union(claims, anyClaim).Leaves()) {
 		if !reflect.DeepEqual(Lookup(before, path), Lookup(after, path)) {
-			changed.Insert(path.Copy())
+			changed.Insert(path)
 		}
 	}
 	return changed
@@ -121,4 +121,24 @@ func Under(path fieldpath.Path, names ...string) bool {
 	return len(path) >= len(names) && slices.EqualFunc(path[:len(names)], names, func(step fieldpath.PathElement, name string) bool {
 		return step.FieldName != nil && *step.FieldName == name
 	})
+}
+
+// Paths lists a set's members. Set.All is no use for a loop that may end early: it goes on, and the runtime panics.
+func Paths(set *fieldpath.Set) []fieldpath.Path {
+	var paths []fieldpath.Path
+	set.Iterate(func(path fieldpath.Path) { paths = append(paths, path.Copy()) })
+	return paths
+}
+
+// Made reports whether the managers made an object, as opposed to writing its status, or adding a finalizer or a
+// label to someone else's.
+func Made(object *unstructured.Unstructured, managers func(string) bool) bool {
+	if !slices.ContainsFunc(object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return managers(e.Manager) }) {
+		return false
+	}
+	theirs := Paths(SetBy(object, managers))
+	if slices.ContainsFunc(theirs, func(path fieldpath.Path) bool { return !Under(path, "metadata") }) {
+		return true
+	}
+	return len(theirs) > 0 && !slices.ContainsFunc(Authors(object), func(m string) bool { return !managers(m) && !IsKubernetes(m) })
 }

@@ -142,3 +142,12 @@ func Each[T, L runtime.Object](ctx context.Context, list func(context.Context, m
 		return visit(item)
 	})
 }
+
+// InCluster is the client of the pod's own account. It never reads a kubeconfig.
+func InCluster() (*Client, error) {
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return nil, err
+	}
+	return NewClient(config)
+}

@@ -15,3 +15,9 @@ const (
 	ManagedByLabel = "app.kubernetes.io/managed-by"
 	AppName        = "snapback"
 )
+
+// Certificate is cert-manager's type.
+var Certificate = Type{Group: "cert-manager.io", Version: "v1", Kind: "Certificate", Resource: "certificates", Namespaced: true}
+
+// CertificateAnnotation names the Certificate of an issued Secret, which has no owner reference to it.
+const CertificateAnnotation = "cert-manager.io/certificate-name"

@@ -69,8 +69,9 @@ func (e *Entry) Undo(ctx context.Context) error { return e.retrying(ctx, e.undo)
 
 // Close undoes the changes and then, only if that succeeded, deletes the record.
 func (e *Entry) Close(ctx context.Context) error {
-	hasParts := len(e.Parts) > 0
+	hasParts := false
 	err := e.retrying(ctx, func(ctx context.Context) error {
+		hasParts = hasParts || len(e.Parts) > 0
 		if err := e.undo(ctx); err != nil {
 			return err
 		}

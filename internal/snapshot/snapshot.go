@@ -37,6 +37,8 @@ type Object struct {
 	Ref    kube.Ref    `json:"ref"`
 	UID    types.UID   `json:"uid"`
 	Owners []types.UID `json:"owners,omitempty"`
+	// GenerateName is for the verdict, and is not stored apart from the object.
+	GenerateName string `json:"-"`
 	// JSON takes a fraction of the memory of the decoded object.
 	JSON json.RawMessage `json:"object"`
 }
@@ -45,7 +47,7 @@ type Object struct {
 func Of(t kube.Type, object *unstructured.Unstructured) Object {
 	return Object{
 		Ref: t.Named(object.GetNamespace(), object.GetName()), UID: object.GetUID(), Owners: ownerUIDs(object),
-		JSON: change.ValueOf(object.Object),
+		GenerateName: object.GetGenerateName(), JSON: change.ValueOf(object.Object),
 	}
 }
 

@@ -49,6 +49,12 @@
     verbs:
     - bind
     - escalate
+  - apiGroups:
+    - '*'
+    resources:
+    - '*'
+    verbs:
+    - watch
   presets:
     dangerLevel: high
     type: NamespaceDeletion

@@ -1,0 +1,132 @@
+// Package injector runs one experiment, as the pod of its Job.
+package injector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/journal"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/rollback"
+)
+
+// Options say which experiment to run.
+type Options struct {
+	// ReleaseNamespace is where Snapback is installed, and Namespace where the Job is.
+	ReleaseNamespace, Namespace string
+	Job, Pod                    rollback.Named
+	Log                         *slog.Logger
+	// Now is the clock for the record's deadline.
+	Now func() time.Time
+	// Abort, once closed, undoes the fault and ends the experiment as Aborted.
+	Abort <-chan struct{}
+}
+
+type injector struct {
+	Options
+	client  *kube.Client
+	config  install.Config
+	store   rollback.Store
+	journal journal.Journal
+}
+
+// Run injects, watches, undoes and publishes the result. In a Job that has been started before it only undoes. An
+// error means that no result was published. Ending ctx is like a kill: it leaves the undo to others.
+func Run(ctx context.Context, client *kube.Client, options Options) (experiment.Result, error) {
+	config, err := install.Load(ctx, client, options.ReleaseNamespace)
+	if err != nil {
+		return experiment.Result{}, err
+	}
+	in := &injector{
+		Options: options, client: client, config: config,
+		store: rollback.Store{Client: client, Namespaces: config.ExperimentNamespaces, Now: options.Now},
+		journal: journal.Journal{
+			Client: client, Log: options.Log, Component: "snapback-injector",
+			Job: metav1.ObjectMeta{Namespace: options.Namespace, Name: options.Job.Name, UID: options.Job.UID},
+		},
+	}
+	job, first, err := in.start(ctx)
+	if err != nil {
+		return experiment.Result{}, fmt.Errorf("start Job %s/%s: %w", in.Namespace, in.Job.Name, err)
+	}
+	var result experiment.Result
+	if first {
+		result = in.experiment(ctx, job)
+	} else if result, err = in.recover(ctx, job); err != nil {
+		return experiment.Result{}, err
+	}
+	return result, in.publish(ctx, result)
+}
+
+// start marks the Job as started, and reports whether this pod was the one to do so.
+func (in *injector) start(ctx context.Context) (job *batchv1.Job, first bool, err error) {
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		job, err = in.client.Typed.BatchV1().Jobs(in.Namespace).Get(ctx, in.Job.Name, metav1.GetOptions{})
+		switch {
+		case err != nil:
+			return err
+		case job.UID != in.Job.UID:
+			return errors.New("it has been replaced by another of the same name")
+		case experiment.Started(job) || job.Annotations[experiment.ResultAnnotation] != "":
+			return nil
+		case experiment.Suspended(job):
+			return errors.New("it is suspended")
+		}
+		asRead := in.journal
+		asRead.Job.ResourceVersion = job.ResourceVersion
+		job, err = asRead.Start(ctx, in.Pod.Name)
+		first = err == nil
+		return err
+	})
+	return job, first, err
+}
+
+// recover is all that a replacement pod does.
+func (in *injector) recover(ctx context.Context, job *batchv1.Job) (experiment.Result, error) {
+	result, err := experiment.ResultOf(job.Annotations)
+	if err != nil {
+		return experiment.Result{}, err
+	}
+	if result == nil {
+		result = new(journal.Interrupted("pod " + job.Annotations[experiment.StartedAnnotation] +
+			" stopped before it had a verdict; its replacement only undoes, so create a new Job to try again"))
+	}
+	undone := persist(ctx, func(ctx context.Context) error {
+		records, err := in.store.List(ctx, in.Namespace)
+		for _, record := range records {
+			if record.Job.UID == in.Job.UID {
+				err = record.Close(ctx)
+			}
+		}
+		return err
+	})
+	in.reportUndo(ctx, undone)
+	return journal.WithCleanup(*result, undone, in.Now()), nil
+}
+
+func (in *injector) reportUndo(ctx context.Context, err error) {
+	if err != nil {
+		in.journal.Say(ctx, corev1.EventTypeWarning, experiment.ReasonCleanupPending, "the sweeper will go on trying: "+err.Error())
+	} else {
+		in.journal.Say(ctx, corev1.EventTypeNormal, experiment.ReasonUndone, "nothing of the fault is left")
+	}
+}
+
+func (in *injector) publish(ctx context.Context, result experiment.Result) error {
+	in.journal.Announce(ctx, result)
+	err := persist(ctx, func(ctx context.Context) error { return kube.IgnoreNotFound(in.journal.Publish(ctx, result)) })
+	if err != nil {
+		return fmt.Errorf("write the result: %w", err)
+	}
+	return nil
+}

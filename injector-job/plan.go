@@ -1,0 +1,106 @@
+package injector
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snapback-chaos/snapback/internal/change"
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/fault"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/observe"
+	"github.com/snapback-chaos/snapback/internal/preflight"
+	"github.com/snapback-chaos/snapback/internal/rollback"
+	"github.com/snapback-chaos/snapback/internal/snapshot"
+)
+
+// plan is a fault's plan, rehearsed and inspected.
+type plan struct {
+	fault.Plan
+	contents snapshot.Contents
+	ledger   *observe.Ledger
+	owed     []string
+}
+
+func (r *run) makePlan(ctx context.Context) (*plan, error) {
+	p := &plan{ledger: observe.NewLedger(r.spec)}
+	var err error
+	if p.Plan, err = r.spec.Fault.Plan(ctx, r.client); err != nil {
+		return nil, err
+	}
+	inspection := preflight.New(r.requester, r.name)
+	for _, c := range p.Changes {
+		if err := inspection.Target(ctx, c); err != nil {
+			return nil, err
+		}
+		if c.Action == change.Delete {
+			if err := r.capture(ctx, p, c, inspection); err != nil {
+				return nil, fmt.Errorf("%s: %w", c, err)
+			}
+		}
+	}
+	if err := inspection.Err(r.spec.AcceptIrreversible); err != nil {
+		return nil, err
+	}
+	if p.Changes, err = rollback.Rehearse(ctx, r.client, p.Changes); err != nil {
+		return nil, err
+	}
+	if len(p.Changes) == 0 {
+		return nil, fmt.Errorf("%w: %s would be stored just as it is now", fault.ErrNoEffect, r.spec.Fault.Target)
+	}
+	p.owed = r.observer.Owed(p.Plan, p.ledger)
+	return p, nil
+}
+
+func (r *run) capture(ctx context.Context, p *plan, root change.Change, inspection *preflight.Inspection) (err error) {
+	p.contents, err = snapshot.Capture(ctx, r.client, root, func(ref kube.Ref, object *unstructured.Unstructured, derived bool) {
+		inspection.Doomed(ref, object, derived)
+		p.ledger.Visit(ref, object, derived)
+	})
+	if err != nil {
+		return err
+	}
+	p.ledger.Settle(p.contents.Objects)
+	return inspection.Deletion(ctx, root, p.contents)
+}
+
+func (p *plan) steps() []string {
+	var steps []string
+	for _, c := range p.Changes {
+		steps = append(steps, c.String())
+	}
+	return experiment.Summarize(steps, experiment.MostListed)
+}
+
+// action says what is done and, for a deletion, how much goes with it.
+func (p *plan) action() string {
+	text := strings.Join(p.steps(), "; ")
+	var counts []string
+	if p.Changes[0].Ref.Is(kube.Namespace) && p.Changes[0].Action == change.Delete {
+		for _, kind := range headline {
+			counts = append(counts, fmt.Sprintf("%ss: %d", kind, p.contents.Counts[kind]))
+		}
+	}
+	others := 0
+	for kind, n := range p.contents.Counts {
+		if counts == nil || !slices.Contains(headline, kind) {
+			others += n
+		}
+	}
+	if counts != nil || others > 0 {
+		text += " (with " + strings.Join(append(counts, fmt.Sprintf("other objects: %d", others)), ", ") + ")"
+	}
+	return text
+}
+
+// headline is the kinds that are always counted apart for a namespace.
+var headline = []string{kube.Deployment.Kind, kube.Service.Kind, kube.ConfigMap.Kind, kube.Pod.Kind}
+
+func (p *plan) String() string {
+	const mostSaid = 10
+	return p.action() + "; the operator owes " + strings.Join(experiment.Summarize(p.owed, mostSaid), ", ")
+}

@@ -1,0 +1,94 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/snapback-chaos/snapback/internal/access"
+	"github.com/snapback-chaos/snapback/internal/change"
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/snapshot"
+)
+
+// Deletion inspects what a deletion would do beyond the objects that go, once Doomed has seen them all.
+func (in *Inspection) Deletion(ctx context.Context, root change.Change, contents snapshot.Contents) error {
+	for _, resource := range contents.Unreadable {
+		in.flag(experiment.Unreadable, resource+" could not be listed")
+	}
+	needs := map[access.Need]bool{}
+	for _, object := range append(slices.Clip(contents.Objects), snapshot.Object{Ref: root.Ref}) {
+		needs[access.Need{Verb: "create", Ref: object.Ref.Named(object.Ref.Namespace, "")}] = true
+	}
+	for name, claim := range in.volumes {
+		volume := kube.PersistentVolume.Named("", name)
+		object, err := in.requester.Client.Get(ctx, volume)
+		switch {
+		case apierrors.IsNotFound(err):
+		case err != nil:
+			return fmt.Errorf("read the volume of %s: %s", in.name(claim), kube.Reason(err))
+		case kube.Text(object.Object, "spec", "persistentVolumeReclaimPolicy") != string(corev1.PersistentVolumeReclaimRetain):
+			in.flag(experiment.Volumes, in.name(claim))
+		default:
+			needs[access.Need{Verb: "update", Ref: volume.Named("", "")}] = true
+		}
+	}
+	if err := in.ownRights(ctx, needs); err != nil {
+		return err
+	}
+	switch {
+	case root.Ref.Is(kube.Namespace):
+		return in.backends(ctx, root.Ref.Name)
+	case root.Ref.Is(kube.ServiceAccount):
+		return in.tokens(ctx, root.Ref)
+	}
+	return nil
+}
+
+func (in *Inspection) ownRights(ctx context.Context, needs map[access.Need]bool) error {
+	for need := range needs {
+		review, err := in.requester.Client.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
+			&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: need.Attributes()}},
+			metav1.CreateOptions{})
+		if err != nil {
+			return fmt.Errorf("review Snapback's own access: %w", err)
+		}
+		if !review.Status.Allowed {
+			in.flag(experiment.Unreadable, "Snapback may not "+need.String())
+		}
+	}
+	return nil
+}
+
+func (in *Inspection) backends(ctx context.Context, namespace string) error {
+	for _, t := range kube.BackendTypes {
+		objects, err := in.requester.Client.List(ctx, t.Named("", ""), "")
+		if err != nil {
+			return fmt.Errorf("list %s: %w", t.Resource, err)
+		}
+		for _, object := range objects {
+			if slices.Contains(kube.Backends(object), kube.Backend{Namespace: namespace, FailsClosed: true}) {
+				in.flag(experiment.APIBackends, in.name(t.Named("", object.GetName())))
+			}
+		}
+	}
+	return nil
+}
+
+// tokens finds the Secrets that Kubernetes deletes with their account, though they have no owner reference to it.
+func (in *Inspection) tokens(ctx context.Context, account kube.Ref) error {
+	list := in.requester.Client.Metadata.Resource(kube.Secret.GVR()).Namespace(account.Namespace).List
+	options := metav1.ListOptions{FieldSelector: "type=" + string(corev1.SecretTypeServiceAccountToken)}
+	return kube.Each(ctx, list, options, func(token *metav1.PartialObjectMetadata) error {
+		if token.Annotations[corev1.ServiceAccountNameKey] == account.Name {
+			in.flag(experiment.Tokens, in.name(kube.Secret.Named(token.Namespace, token.Name)))
+		}
+		return nil
+	})
+}

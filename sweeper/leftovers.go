@@ -1,0 +1,91 @@
+package sweeper
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/snapback-chaos/snapback/internal/fault"
+	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/rollback"
+)
+
+// findMarked lists the objects that carry their own rollback, of the kinds that the enabled faults mark.
+func (s *sweep) findMarked(ctx context.Context) []rollback.Marked {
+	namespaces := s.config.TargetNamespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	var all []rollback.Marked
+	for _, d := range fault.All {
+		if d.Marks == nil || !slices.Contains(s.config.Faults, d.Type) {
+			continue
+		}
+		for _, namespace := range namespaces {
+			collection := d.Marks.Named(namespace, "")
+			marked, err := s.store.Marked(ctx, collection)
+			if all = append(all, marked...); err != nil {
+				s.note(Entry{Object: collection}, err)
+			}
+		}
+	}
+	return all
+}
+
+func (s *sweep) undoMarked(ctx context.Context, orphans []rollback.Marked) {
+	for _, m := range orphans {
+		entry := Entry{Object: m.Ref, About: "its own rollback annotation", Outcome: Undone}
+		switch {
+		case m.Unreadable != nil:
+			// Anyone who can edit the object can bring this about, so it does not fail the sweep.
+			s.note(Entry{Object: m.Ref, About: m.Unreadable.Error(), Outcome: Ignored}, nil)
+		case s.DryRun:
+			s.note(entry, nil)
+		default:
+			s.note(entry, s.store.UndoMarked(ctx, m))
+		}
+	}
+}
+
+func (s *sweep) dropLeftoverParts(ctx context.Context, found survey, records map[types.UID]*rollback.Entry) {
+	if slices.ContainsFunc(found.records, func(r *rollback.Entry) bool { return r.Job.UID == "" }) {
+		return // An unreadable record that names no Job could be theirs.
+	}
+	for job, parts := range found.parts {
+		if records[job] != nil {
+			continue
+		}
+		var err error
+		if !s.DryRun {
+			err = s.store.DropParts(ctx, found.namespace, parts)
+		}
+		s.note(Entry{Object: kube.Secret.Named(found.namespace, parts[0]), About: "parts of a closed record", Outcome: Removed}, err)
+	}
+}
+
+// releaseAccess lets a deleted experiment namespace go. Where the sweeper's rights come from a RoleBinding in it, a
+// finalizer keeps that binding for as long as there are records to undo.
+func (s *sweep) releaseAccess(ctx context.Context, namespace string) {
+	ref := kube.RoleBinding.Named(namespace, install.SweeperName)
+	binding, err := s.client.Get(ctx, ref)
+	if err != nil || binding.GetDeletionTimestamp() == nil || s.DryRun {
+		return
+	}
+	if left, err := s.survey(ctx, namespace); err == nil && len(left.records)+len(left.parts) == 0 {
+		s.note(Entry{Object: ref, About: "the finalizer", Outcome: Removed}, release(ctx, s.client, namespace))
+	}
+}
+
+func release(ctx context.Context, client *kube.Client, namespace string) error {
+	patch := `{"metadata":{"$deleteFromPrimitiveList/finalizers":["` + rollback.Finalizer + `"]}}`
+	_, err := client.Typed.RbacV1().RoleBindings(namespace).Patch(ctx, install.SweeperName, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
+	if apierrors.IsForbidden(err) {
+		// The right comes with the binding, so without one there is nothing to release.
+		return nil
+	}
+	return kube.IgnoreNotFound(err)
+}

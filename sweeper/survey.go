@@ -1,0 +1,63 @@
+package sweeper
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/rollback"
+)
+
+// survey is what one experiment namespace holds. Each list is read after those whose items could come into being
+// before its own, so that what a later list lacks is gone, and not yet to come.
+type survey struct {
+	namespace string
+	// jobs are the experiments that are not known to be cleaned up.
+	jobs      []*batchv1.Job
+	parts     map[types.UID][]string
+	records   []*rollback.Entry
+	injectors rollback.Injectors
+}
+
+// surveyAll reports whether every namespace could be read.
+func (s *sweep) surveyAll(ctx context.Context) (surveys []survey, complete bool) {
+	for _, namespace := range s.config.ExperimentNamespaces {
+		if found, err := s.survey(ctx, namespace); err != nil {
+			s.note(Entry{Object: kube.Namespace.Named("", namespace)}, err)
+		} else {
+			surveys = append(surveys, found)
+		}
+	}
+	return surveys, len(surveys) == len(s.config.ExperimentNamespaces)
+}
+
+func (s *sweep) survey(ctx context.Context, namespace string) (found survey, err error) {
+	found.namespace = namespace
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		found.parts, err = s.store.Parts(ctx, namespace)
+		return err
+	})
+	group.Go(func() (err error) {
+		unclean := metav1.ListOptions{LabelSelector: experiment.CleanupLabel + "!=" + string(experiment.Done)}
+		found.jobs, err = kube.ListAll[*batchv1.Job](ctx, s.client.Typed.BatchV1().Jobs(namespace).List, unclean)
+		if err != nil && !s.store.Vanished(ctx, namespace, err) {
+			return fmt.Errorf("list Jobs: %w", err)
+		}
+		return nil
+	})
+	if err := group.Wait(); err != nil {
+		return found, err
+	}
+	if found.records, err = s.store.List(ctx, namespace); err != nil || len(found.records)+len(found.jobs) == 0 {
+		return found, err
+	}
+	found.injectors, err = s.store.Injectors(ctx, namespace)
+	return found, err
+}

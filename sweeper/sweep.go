@@ -1,0 +1,151 @@
+// Package sweeper undoes what crashed runs leave behind.
+package sweeper
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/journal"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/rollback"
+)
+
+// Options adjust a sweep. The zero value sweeps for real.
+type Options struct {
+	// DryRun reports what would be done, and writes nothing.
+	DryRun bool
+	// Patience is how long to wait for an undo that only time holds up, such as that of a Terminating namespace.
+	Patience time.Duration
+	// Now is the clock for deadlines, if not the real one.
+	Now func() time.Time
+}
+
+// workers bounds the undos in progress.
+const workers = 16
+
+type sweep struct {
+	Options
+	client *kube.Client
+	config install.Config
+	store  rollback.Store
+	report Report
+}
+
+// Sweep undoes every record that no running pod holds or whose deadline has passed, and writes the results that are
+// missing. It leaves live runs alone. What fails is in the report, and holds up nothing else.
+func Sweep(ctx context.Context, client *kube.Client, config install.Config, options Options) (Report, error) {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	s := &sweep{
+		Options: options, client: client, config: config,
+		store: rollback.Store{Client: client, Namespaces: config.ExperimentNamespaces, Now: options.Now},
+	}
+	marked := s.findMarked(ctx)
+	surveys, complete := s.surveyAll(ctx)
+	records := map[types.UID]*rollback.Entry{}
+	var stale []*rollback.Entry
+	for _, survey := range surveys {
+		for _, record := range survey.records {
+			records[record.Job.UID] = record
+			if record.Live(survey.injectors) {
+				s.report.add(Entry{Object: record.Ref, About: record.Target().String(), Outcome: Live})
+			} else {
+				stale = append(stale, record)
+			}
+		}
+	}
+	// Without every record in sight, no mark can be told to have lost its own.
+	orphans := slices.DeleteFunc(marked, func(m rollback.Marked) bool {
+		return m.Unreadable == nil && (!complete || !s.store.Orphaned(m, records))
+	})
+	undone := s.closeAll(ctx, stale)
+	s.undoMarked(ctx, orphans)
+	for _, survey := range surveys {
+		s.dropLeftoverParts(ctx, survey, records)
+		s.settleJobs(ctx, survey, records, undone)
+		s.releaseAccess(ctx, survey.namespace)
+	}
+	s.report.Status.SweptAt = s.Now().UTC()
+	return s.report, ctx.Err()
+}
+
+// undo is one stale record on its way to being closed.
+type undo struct {
+	record *rollback.Entry
+	job    types.UID
+	entry  Entry
+	err    error
+}
+
+// closeAll returns how each undo went, by the UID of its Job.
+func (s *sweep) closeAll(ctx context.Context, stale []*rollback.Entry) map[types.UID]error {
+	var all, due []*undo
+	for _, record := range stale {
+		u := &undo{record: record, job: record.Job.UID, err: record.Unreadable, entry: Entry{Object: record.Ref, Outcome: Undone, madeAt: record.MadeAt}}
+		if all = append(all, u); u.err == nil {
+			u.entry.About, due = record.Target().String(), append(due, u)
+		}
+	}
+	for began := time.Now(); !s.DryRun; {
+		var group errgroup.Group
+		group.SetLimit(workers)
+		for _, u := range due {
+			group.Go(func() error {
+				u.err = u.record.Close(ctx)
+				return nil
+			})
+		}
+		_ = group.Wait()
+		due = slices.DeleteFunc(due, func(u *undo) bool { return !errors.Is(u.err, rollback.ErrWaiting) })
+		if len(due) == 0 || time.Since(began) >= s.Patience || !pause(ctx) {
+			break
+		}
+	}
+	undone := map[types.UID]error{}
+	for _, u := range all {
+		undone[u.job] = u.err
+		s.note(u.entry, u.err)
+		if u.err != nil && !s.DryRun {
+			s.warn(ctx, u.entry.Object, u.err)
+		}
+	}
+	return undone
+}
+
+// pause reports whether to go on.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(500 * time.Millisecond):
+		return true
+	}
+}
+
+// note reports the outcome of a step that a dry run leaves out.
+func (s *sweep) note(entry Entry, err error) {
+	entry.DryRun, entry.Err = s.DryRun, err
+	if err != nil {
+		entry.Outcome = Left
+	}
+	s.report.add(entry)
+}
+
+func (s *sweep) journal() journal.Journal {
+	return journal.Journal{Client: s.client, Log: slog.New(slog.DiscardHandler), Component: install.SweeperName}
+}
+
+func (s *sweep) warn(ctx context.Context, record kube.Ref, err error) {
+	about := corev1.ObjectReference{APIVersion: record.APIVersion(), Kind: record.Kind, Namespace: record.Namespace, Name: record.Name}
+	s.journal().Raise(ctx, about, corev1.EventTypeWarning, experiment.ReasonCleanupPending, err.Error())
+}
