@@ -6,6 +6,7 @@ import (
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/runs"
+	"github.com/snapback-chaos/snapback/internal/verdict"
 )
 
 // isolation is how much of the cluster an experiment has to itself.
@@ -96,7 +97,12 @@ func (t trial) stirred(other *experiment.Result) bool {
 	if other.RecoveryMillis == nil {
 		return false
 	}
-	from, to := other.InjectedAt.Add(-reconcileTime), other.InjectedAt.Add(time.Duration(*other.RecoveryMillis)*time.Millisecond)
+	repair := *other.RecoveryMillis
+	if at := slices.IndexFunc(other.Timeline, isRepair); at >= 0 {
+		repair = other.Timeline[at].Millis
+	}
+	// Moments are rounded down to the millisecond.
+	from, to := other.InjectedAt.Add(-reconcileTime), other.InjectedAt.Add(time.Duration(repair+1)*time.Millisecond)
 	own := t.run.Result
 	within := func(millis int64) bool {
 		at := own.InjectedAt.Add(time.Duration(millis) * time.Millisecond)
@@ -104,4 +110,8 @@ func (t trial) stirred(other *experiment.Result) bool {
 	}
 	return within(0) || slices.ContainsFunc(own.Timeline, func(m experiment.Moment) bool { return within(m.Millis) }) ||
 		own.RecoveryMillis == nil && own.FinishedAt.After(from) && own.FinishedAt.Add(-undoTime).Before(to)
+}
+
+func isRepair(m experiment.Moment) bool {
+	return m.Kind == string(verdict.Restored) || m.Kind == string(verdict.Renewed)
 }

@@ -116,7 +116,7 @@ func TestPluginShowsAndAbortsAJobThatKubectlMade(t *testing.T) {
 	})
 	c.AwaitInjected(job)
 	assert.Contains(t, c.Plugin("", "status").Stdout, job.Name+": ConfigDrift on ConfigMap "+namespace+"/settings, Running")
-	assert.NotContains(t, c.Plugin("", "sweep", "--dry-run").Stdout, namespace)
+	assert.Regexp(t, "live.*"+namespace+"|"+namespace+".*live", c.Plugin("", "sweep", "--dry-run").Stdout)
 
 	blocked, output := c.PluginReport("", pluginDrift(namespace, "--start-timeout=1s")...)
 	assert.Equal(t, 2, output.ExitCode)

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/report"
+	"github.com/snapback-chaos/snapback/internal/suite"
+	"github.com/snapback-chaos/snapback/sweeper"
+)
+
+func (a *app) sweep() *cobra.Command {
+	var options sweeper.Options
+	cmd := &cobra.Command{
+		Use: "sweep", Short: "Undo what crashed runs left behind, now and with your own rights", Args: cobra.NoArgs,
+		Long: `Undo what crashed runs left behind, now and with your own rights. Live runs are left alone.
+
+This is the sweeper's own code, so it takes the rights to read the rollback records and to write their targets.
+It exits with 2 if anything is left.`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			client, err := a.connect()
+			if err != nil {
+				return err
+			}
+			config, err := install.Load(cmd.Context(), client, a.releaseNamespace)
+			if err != nil {
+				return err
+			}
+			swept, err := sweeper.Sweep(cmd.Context(), client, config, options)
+			for _, entry := range swept.Entries {
+				fmt.Fprintln(a.Out, report.Line(entry.String()))
+			}
+			switch {
+			case err != nil:
+				return err
+			case swept.Err() != nil:
+				return exitCode(suite.ExitCouldNotRun)
+			case len(swept.Entries) == 0:
+				a.say("There is nothing to undo.")
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would be done, and write nothing")
+	cmd.Flags().DurationVar(&options.Patience, "wait", 30*time.Second, "how long to wait for an undo that only time holds up, such as a terminating namespace's")
+	return cmd
+}
