@@ -1,0 +1,172 @@
+//go:build cluster
+
+package bench
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/test/harness"
+)
+
+func keptDrift(namespace, name string) harness.Fields {
+	return harness.Fields{"type": "ConfigDrift", "namespace": namespace, "resourceType": "ConfigMap", "name": name, "key": "key", "value": "broken"}
+}
+
+// jobPair is an experiment, and the same Job for an ordinary namespace, where its annotations must not be Snapback's.
+func jobPair(c *harness.Cluster) (ours, ordinary *batchv1.Job) {
+	namespace := c.Namespace()
+	ours = c.Job(keptDrift(namespace, "settings"))
+	ordinary = ours.DeepCopy()
+	ordinary.Namespace, ordinary.Annotations = namespace, map[string]string{}
+	for key, value := range ours.Annotations {
+		ordinary.Annotations["example."+key] = value
+	}
+	return ours, ordinary
+}
+
+// submitter is a user who needs RBAC to be let in. The administrator's group skips authorization.
+func submitter(c *harness.Cluster) *harness.Cluster {
+	name := c.Name()
+	c.Kubectl("create", "clusterrolebinding", name, "--clusterrole", "admin", "--user", name)
+	c.DeleteLater(c.Client.RbacV1().ClusterRoleBindings().Delete, name)
+	return c.As(name)
+}
+
+func dryRuns(c *harness.Cluster, job *batchv1.Job, clients, count int) []time.Duration {
+	samples := make([]time.Duration, count)
+	spread(c, clients, count, func(i int) (err error) {
+		samples[i] = timed(func() {
+			_, err = c.Client.BatchV1().Jobs(job.Namespace).Create(c.Ctx, job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		})
+		return err
+	})
+	return samples
+}
+
+// compareAdmission takes turns, so that both sides meet the same load.
+func compareAdmission(c *harness.Cluster, ours, ordinary *batchv1.Job, clients, rounds int) {
+	var admitted, plain []time.Duration
+	for range rounds {
+		admitted = append(admitted, dryRuns(c, ours, clients, 25*min(clients, 8))...)
+		plain = append(plain, dryRuns(c, ordinary, clients, 25*min(clients, 8))...)
+	}
+	compare(c, "p50", percentile(admitted, 0.5), percentile(plain, 0.5))
+	compare(c, "p99", percentile(admitted, 0.99), percentile(plain, 0.99))
+}
+
+func BenchmarkAdmission(b *testing.B) {
+	for _, clients := range []int{1, 16} {
+		b.Run(fmt.Sprint("clients=", clients), func(b *testing.B) {
+			c := harness.New(b)
+			ours, ordinary := jobPair(c)
+			user := submitter(c)
+			dryRuns(user, ours, clients, 50)
+			for b.Loop() {
+				compareAdmission(user, ours, ordinary, clients, 20)
+			}
+		})
+	}
+}
+
+var callCount = regexp.MustCompile(`apiserver_admission_webhook_request_total\{.*snapback\.chaos.*} (\d+)`)
+
+func webhookCalls(c *harness.Cluster) (calls int) {
+	for _, m := range callCount.FindAllStringSubmatch(c.Kubectl("get", "--raw", "/metrics"), -1) {
+		n, _ := strconv.Atoi(m[1])
+		calls += n
+	}
+	return calls
+}
+
+// BenchmarkOrdinaryJob takes the webhook's registration away for the baseline: nothing else of Snapback is in the path.
+func BenchmarkOrdinaryJob(b *testing.B) {
+	c := harness.New(b)
+	ours, ordinary := jobPair(c)
+	registrations := c.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
+	installed, err := registrations.Get(c.Ctx, "snapback-webhook", metav1.GetOptions{})
+	require.NoError(b, err)
+	register := func(on bool) {
+		current, err := registrations.Get(c.Ctx, installed.Name, metav1.GetOptions{})
+		require.NoError(b, err)
+		if current.Webhooks = nil; on {
+			current.Webhooks = installed.Webhooks
+		}
+		_, err = registrations.Update(c.Ctx, current, metav1.UpdateOptions{FieldManager: "helm"})
+		require.NoError(b, err)
+		c.Until(harness.Prompt, "the API server to follow", func() bool {
+			job, err := c.Client.BatchV1().Jobs(ours.Namespace).Create(c.Ctx, ours, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			return err == nil && (job.Annotations[experiment.RequesterAnnotation] != "") == on
+		})
+	}
+	b.Cleanup(func() { register(true) })
+	var with, without []time.Duration
+	calls := 0
+	for b.Loop() {
+		for range 12 {
+			register(false)
+			without = append(without, dryRuns(c, ordinary, 1, 250)...)
+			register(true)
+			with = append(with, dryRuns(c, ordinary, 1, 250)...)
+		}
+		before := webhookCalls(c)
+		require.Positive(b, before)
+		dryRuns(c, ordinary, 1, 250)
+		calls += webhookCalls(c) - before
+	}
+	compare(c, "p50", percentile(with, 0.5), percentile(without, 0.5))
+	b.ReportMetric(float64(calls), "webhook-calls")
+}
+
+// BenchmarkFiftyAtOnce has an operator repair every other target.
+func BenchmarkFiftyAtOnce(b *testing.B) {
+	const experiments = 50
+	c := harness.New(b)
+	namespace := c.Namespace()
+	var kept []harness.Kept
+	for i := range experiments + 1 {
+		kept = append(kept, harness.Kept{Name: fmt.Sprint("cm-", i), Keys: []string{"key"}, Watched: true, Repaired: i%2 == 0})
+	}
+	c.Keep(namespace, kept...)
+	ours, ordinary := jobPair(c)
+	user := submitter(c)
+	submit := func(i int) *batchv1.Job {
+		fields := keptDrift(namespace, kept[i].Name)
+		fields["recoveryTimeout"] = "10s"
+		return c.Submit(fields)
+	}
+	for b.Loop() {
+		alone := c.AwaitResult(submit(experiments))
+		var jobs []*batchv1.Job
+		for i := range experiments {
+			jobs = append(jobs, submit(i))
+		}
+		compareAdmission(user, ours, ordinary, 1, 12)
+		right := 0
+		var recoveries []time.Duration
+		for i, job := range jobs {
+			result, want := c.AwaitResult(job), experiment.Failed
+			if kept[i].Repaired {
+				want = experiment.Resilient
+			}
+			if assert.Equal(b, want, result.Verdict) && result.Cleanup == experiment.Done {
+				right++
+			}
+			if result.RecoveryMillis != nil {
+				recoveries = append(recoveries, time.Duration(*result.RecoveryMillis)*time.Millisecond)
+			}
+		}
+		b.ReportMetric(float64(right), "right-of-50")
+		b.ReportMetric(millis(percentile(recoveries, 0.5)), "recovery-ms")
+		b.ReportMetric(float64(*alone.RecoveryMillis), "recovery-alone-ms")
+	}
+}

@@ -1,0 +1,90 @@
+//go:build cluster
+
+package bench
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/snapshot"
+	"github.com/snapback-chaos/snapback/test/harness"
+)
+
+// stock fills a namespace up to a count of objects, its default account included. Half are ConfigMaps made with create,
+// which one write restores, and half Secrets made with server-side apply, which take two.
+func stock(c *harness.Cluster, namespace string, objects, size int) {
+	fill(c, namespace, objects/2, size)
+	spread(c, 16, objects/2-1, func(i int) error {
+		secret := applycorev1.Secret(fmt.Sprint("secret-", i), namespace).WithData(map[string][]byte{"key": []byte(rand.String(size))})
+		_, err := c.Client.CoreV1().Secrets(namespace).Apply(c.Ctx, secret, metav1.ApplyOptions{FieldManager: "helm"})
+		return err
+	})
+}
+
+// deleteAndRestore runs a real injector, and reads from the audit log how long it took to save and to restore. The
+// time that Kubernetes takes to delete the namespace is in neither.
+func deleteAndRestore(c *harness.Cluster, namespace string) (took time.Duration, peak float64) {
+	requests := c.Audit(func(r harness.Request) bool {
+		return strings.HasSuffix(r.User.Username, ":snapback-injector") && r.IsWrite() && !strings.Contains(r.RequestURI, "dryRun") &&
+			(r.ObjectRef.Resource == "namespaces" || strings.HasPrefix(r.ObjectRef.Name, "chaos-rollback-"))
+	})
+	peakSoFar := sample(250*time.Millisecond, func() float64 { return peakMiB("inject") })
+	job := c.Submit(harness.Fields{
+		"type": "NamespaceDeletion", "namespace": namespace, "dangerLevel": "high", "allowDangerous": "true",
+		"manager": "nobody", "recoveryTimeout": "1s", "ttl": "30m",
+	})
+	c.Until(20*time.Minute, "the cleanup", func() bool { return c.Refresh(job).Labels[experiment.CleanupLabel] == string(experiment.Done) })
+	require.True(c.T, c.AwaitResult(job).Has(experiment.NotDetected), "%+v", c.AwaitResult(job))
+	all := requests()
+	on := func(verb string) harness.Request {
+		return all[slices.IndexFunc(all, func(r harness.Request) bool { return r.ObjectRef.Resource == "namespaces" && r.Verb == verb })]
+	}
+	return on("delete").Received.Sub(all[0].Received) + all[len(all)-1].Answered.Sub(on("create").Received), peakSoFar()
+}
+
+// BenchmarkNamespace's baseline is told which two kinds to save, and Snapback is not.
+func BenchmarkNamespace(b *testing.B) {
+	for _, objects := range []int{200, 2000, snapshot.MaxObjects} {
+		b.Run(fmt.Sprint("objects=", objects), func(b *testing.B) {
+			c := harness.New(b)
+			for b.Loop() {
+				namespace, saved := c.Namespace(), filepath.Join(b.TempDir(), "saved.yaml")
+				stock(c, namespace, objects, 1024)
+				ours, peak := deleteAndRestore(c, namespace)
+				baseline := timed(func() {
+					c.Shell(`kubectl -n "$1" get configmaps,secrets --field-selector metadata.name!=kube-root-ca.crt -o yaml >"$2"`, namespace, saved)
+				})
+				discard(c, namespace)
+				baseline += timed(func() {
+					c.Shell(`kubectl create namespace "$1" && kubectl create -f "$2" >/dev/null`, namespace, saved)
+				})
+				compare(c, "both", ours, baseline)
+				b.ReportMetric(peak, "MiB")
+				discard(c, namespace)
+			}
+		})
+	}
+}
+
+// BenchmarkNamespaceOfLargeObjects comes within 3% of the most bytes that a snapshot may hold.
+func BenchmarkNamespaceOfLargeObjects(b *testing.B) {
+	c := harness.New(b)
+	for b.Loop() {
+		namespace := c.Namespace()
+		stock(c, namespace, 224, 1_000_000)
+		took, peak := deleteAndRestore(c, namespace)
+		b.ReportMetric(took.Seconds(), "both-s")
+		b.ReportMetric(peak, "MiB")
+		discard(c, namespace)
+	}
+}
