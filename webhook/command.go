@@ -44,7 +44,11 @@ func Command() *cobra.Command {
 
 func (o options) run(ctx context.Context) error {
 	ctrllog.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
-	config, client, err := connect()
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return fmt.Errorf("find the API server: %w", err)
+	}
+	client, err := kube.NewClient(config)
 	if err != nil {
 		return err
 	}
@@ -67,13 +71,4 @@ func (o options) run(ctx context.Context) error {
 	group.Go(func() error { return server.Start(ctx) })
 	group.Go(func() error { return serveStatus(ctx, o.metricsPort, cluster, ready) })
 	return group.Wait()
-}
-
-func connect() (*rest.Config, *kube.Client, error) {
-	config, err := rest.InClusterConfig()
-	if err != nil {
-		return nil, nil, fmt.Errorf("find the API server: %w", err)
-	}
-	client, err := kube.NewClient(config)
-	return config, client, err
 }

@@ -36,12 +36,12 @@ var neverLost = []string{"spec.suspend", "spec.ttlSecondsAfterFinished", contain
 // warnOfDiscarded names the fields that someone set in given and will not find in kept.
 func (e *edits) warnOfDiscarded(given, kept *batchv1.JobSpec) error {
 	lost, err := leavesOf(given)
-	if err != nil {
-		return err
-	}
 	maps.DeleteFunc(lost, func(l leaf, _ bool) bool {
 		return slices.Contains(unremarkable, l) || slices.Contains(neverLost, l.path)
 	})
+	if err != nil || len(lost) == 0 {
+		return err
+	}
 	survivors, err := leavesOf(kept)
 	if err != nil {
 		return err

@@ -44,7 +44,7 @@ func ProbeCommand() *cobra.Command {
 }
 
 func probe(ctx context.Context, namespace string) error {
-	_, client, err := connect()
+	client, err := kube.InCluster()
 	if err != nil {
 		return err
 	}

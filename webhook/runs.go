@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
@@ -116,7 +117,8 @@ func (r *runs) holders(ctx context.Context, target kube.Ref) ([]policy.Holder, e
 	}
 	for _, suspect := range suspects {
 		job, err := r.client.Typed.BatchV1().Jobs(suspect.Job.Namespace).Get(ctx, suspect.Job.Name, metav1.GetOptions{})
-		if kube.IgnoreNotFound(err) != nil {
+		// Forbidden is how a deleted experiment namespace answers.
+		if kube.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 			return nil, fmt.Errorf("read a Job that may hold the target: %w", err)
 		}
 		if err == nil && policy.Live(job) {

@@ -11,6 +11,7 @@ import (
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/fault"
 	"github.com/snapback-chaos/snapback/internal/install"
+	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
 // Submission is a Job that is about to run, or an active CronJob.
@@ -35,8 +36,8 @@ type Facts struct {
 	Denied []access.Need
 	// Protected and ServesAPI describe the target's namespace.
 	Protected, ServesAPI bool
-	// RecordTaken means that a ConfigMap which is not Snapback's has the name of a namespace deletion's record.
-	RecordTaken bool
+	// Squatter is a ConfigMap that is not Snapback's and has the name of a namespace deletion's record, or nil.
+	Squatter *kube.Ref
 	// Holders are other live experiments.
 	Holders []Holder
 }

@@ -15,11 +15,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/access"
+	"github.com/snapback-chaos/snapback/internal/change"
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/fault"
 	"github.com/snapback-chaos/snapback/internal/install"
 	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/policy"
+	"github.com/snapback-chaos/snapback/internal/rollback"
 )
 
 // parallelRequests bounds what one review asks of the API server at a time.
@@ -106,10 +108,10 @@ func (r Reviewer) gather(ctx context.Context, s policy.Submission, requester aut
 			ask(&facts.ServesAPI, func() (bool, error) { return r.Namespaces.ServesAPI(ctx, home) })
 		}
 	}
-	if name := policy.RecordName(s.Spec.Fault); name != "" {
-		ask(&facts.RecordTaken, func() (bool, error) {
-			found, err := r.Client.Metadata.Resource(kube.ConfigMap.GVR()).Namespace(s.Namespace).Get(ctx, name, metav1.GetOptions{})
-			return err == nil && !policy.IsRecord(found.Labels), kube.IgnoreNotFound(err)
+	if f := s.Spec.Fault; f.Action == change.Delete && target.Is(kube.Namespace) && slices.Contains(s.Config.Faults, f.Type) {
+		group.Go(func() (err error) {
+			facts.Squatter, err = r.squatter(ctx, rollback.Location(s.Namespace, target))
+			return err
 		})
 	}
 	if r.Holders != nil {
@@ -125,4 +127,13 @@ func (r Reviewer) gather(ctx context.Context, s policy.Submission, requester aut
 		}
 	}
 	return facts, err
+}
+
+// squatter is the object at a record's place, if there is one and it is no record.
+func (r Reviewer) squatter(ctx context.Context, place kube.Ref) (*kube.Ref, error) {
+	found, err := r.Client.Metadata.Resource(place.GVR()).Namespace(place.Namespace).Get(ctx, place.Name, metav1.GetOptions{})
+	if err != nil || found.Labels[kube.ManagedByLabel] == kube.AppName && found.Labels[rollback.Label] != "" {
+		return nil, kube.IgnoreNotFound(err)
+	}
+	return &place, nil
 }

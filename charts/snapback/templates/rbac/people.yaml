@@ -11,5 +11,6 @@ rules:
 {{- include "snapback.role" (list . "snapback-public" .Release.Namespace) }}
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [snapback-config, snapback-status], verbs: [get]}
+  - {apiGroups: [batch], resources: [cronjobs], resourceNames: [snapback-sweeper], verbs: [get]}
 {{- include "snapback.bind" (dict "root" . "name" "snapback-public" "local" true "in" (list .Release.Namespace) "to" (list "everyone")) }}
 {{- end }}

@@ -15,6 +15,7 @@ rights to them are cluster-wide or, with targetNamespaces, come from a binding t
 rules:
   {{- include "snapback.recordRules" . | nindent 2 }}
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [patch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], resourceNames: [snapback-sweeper], verbs: [get, patch]}
 {{- include "snapback.bind" (dict "root" . "name" "snapback-sweeper" "in" .Values.experimentNamespaces "to" $sweeper
