@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
@@ -18,11 +19,11 @@ import (
 // before its own, so that what a later list lacks is gone, and not yet to come.
 type survey struct {
 	namespace string
-	// jobs are the experiments that are not known to be cleaned up.
-	jobs      []*batchv1.Job
-	parts     map[types.UID][]string
-	records   []*rollback.Entry
-	injectors rollback.Injectors
+	// jobs are the experiments that are not known to be cleaned up, and inconclusive those that are, with that verdict.
+	jobs, inconclusive []*batchv1.Job
+	parts              map[types.UID][]string
+	records            []*rollback.Entry
+	injectors          rollback.Injectors
 }
 
 // surveyAll reports whether every namespace could be read.
@@ -45,12 +46,13 @@ func (s *sweep) survey(ctx context.Context, namespace string) (found survey, err
 		return err
 	})
 	group.Go(func() (err error) {
-		unclean := metav1.ListOptions{LabelSelector: experiment.CleanupLabel + "!=" + string(experiment.Done)}
-		found.jobs, err = kube.ListAll[*batchv1.Job](ctx, s.client.Typed.BatchV1().Jobs(namespace).List, unclean)
-		if err != nil && !s.store.Vanished(ctx, namespace, err) {
-			return fmt.Errorf("list Jobs: %w", err)
-		}
-		return nil
+		found.jobs, err = s.listJobs(ctx, namespace, experiment.CleanupLabel+"!="+string(experiment.Done))
+		return err
+	})
+	group.Go(func() (err error) {
+		selector := labels.Set{experiment.CleanupLabel: string(experiment.Done), experiment.VerdictLabel: string(experiment.Inconclusive)}
+		found.inconclusive, err = s.listJobs(ctx, namespace, selector.String())
+		return err
 	})
 	if err := group.Wait(); err != nil {
 		return found, err
@@ -60,4 +62,12 @@ func (s *sweep) survey(ctx context.Context, namespace string) (found survey, err
 	}
 	found.injectors, err = s.store.Injectors(ctx, namespace)
 	return found, err
+}
+
+func (s *sweep) listJobs(ctx context.Context, namespace, selector string) ([]*batchv1.Job, error) {
+	jobs, err := kube.ListAll[*batchv1.Job](ctx, s.client.Typed.BatchV1().Jobs(namespace).List, metav1.ListOptions{LabelSelector: selector})
+	if err != nil && !s.store.Vanished(ctx, namespace, err) {
+		return nil, fmt.Errorf("list Jobs: %w", err)
+	}
+	return jobs, nil
 }

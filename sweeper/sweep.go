@@ -73,6 +73,7 @@ func Sweep(ctx context.Context, client *kube.Client, config install.Config, opti
 	for _, survey := range surveys {
 		s.dropLeftoverParts(ctx, survey, records)
 		s.settleJobs(ctx, survey, records, undone)
+		s.deleteExpired(ctx, survey)
 		s.releaseAccess(ctx, survey.namespace)
 	}
 	s.report.Status.SweptAt = s.Now().UTC()

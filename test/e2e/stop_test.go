@@ -74,7 +74,7 @@ func TestStopByKillIsUndoneByAReplacementThatDoesNotInject(t *testing.T) {
 	assert.Len(t, writes(), 2, "the revert, and giving the field back")
 }
 
-func TestStopBySuspendingUndoesAndIsAborted(t *testing.T) {
+func TestStopBySuspendingUndoesAndIsAbortedAndTheJobStillExpires(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
 	job, ns := standingDrift(c)
@@ -83,6 +83,11 @@ func TestStopBySuspendingUndoesAndIsAborted(t *testing.T) {
 	assertEarns(c, job, experiment.Inconclusive, experiment.Aborted)
 	t.Logf("undone %s after suspending", time.Since(began).Round(100*time.Millisecond))
 	assert.Equal(t, "normal", settingsMode(c, ns))
+
+	c.Kubectl("-n", job.Namespace, "patch", "job", job.Name, "-p", `{"spec":{"ttlSecondsAfterFinished":1}}`)
+	c.Until(harness.Verdict, "the sweeper to apply the Job's lifetime", func() bool {
+		return c.Kubectl("-n", job.Namespace, "get", "job", job.Name, "--ignore-not-found") == ""
+	})
 }
 
 func TestStopByDeletingThePodUndoesAndFailsTheJob(t *testing.T) {
