@@ -15,7 +15,7 @@ var (
 	}
 	// Names are matched whole, since helm-operator and argocd-operator are operators.
 	deployers = []string{
-		"helm", "oc", "before-first-apply", "flux", "kustomize-controller", "helm-controller",
+		"helm", "Helm", "oc", "before-first-apply", "flux", "kustomize-controller", "helm-controller",
 		"argocd", "argocd-controller", "argocd-application-controller", "argocd-server",
 	}
 )
