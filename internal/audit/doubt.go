@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/runs"
 	"github.com/snapback-chaos/snapback/internal/verdict"
 )
@@ -38,23 +39,37 @@ func (i Item) sameFamily(o Item) bool {
 	if len(i.ancestors) == 0 || len(o.ancestors) == 0 {
 		return i.sameOperator(o)
 	}
-	return i.ancestors[len(i.ancestors)-1] == o.ancestors[len(o.ancestors)-1]
+	return i.root() == o.root()
 }
 
-// touches reports whether the two targets are one, or one holds or owns the other.
-func (i Item) touches(o Item) bool {
-	return i.target.Overlaps(o.target) || slices.ContainsFunc(i.ancestors, o.target.Overlaps) || slices.ContainsFunc(o.ancestors, i.target.Overlaps)
+// root is the topmost owner, or zero.
+func (i Item) root() (ref kube.Ref) {
+	if len(i.ancestors) > 0 {
+		ref = i.ancestors[len(i.ancestors)-1]
+	}
+	return ref
+}
+
+// restsOn reports whether another's target is this one's, or holds it, owns it or is the role that it binds.
+func (i Item) restsOn(o Item) bool {
+	return i.target.Overlaps(o.target) || slices.ContainsFunc(i.ancestors, o.target.Overlaps) || i.role == o.target
 }
 
 func (t trial) conflicts(o trial) bool {
 	apart := max(t.isolation, o.isolation)
-	return t.touches(o.Item) || apart >= ownFamily && t.sameFamily(o.Item) || apart >= ownOperator && t.sameOperator(o.Item)
+	return t.restsOn(o.Item) || o.restsOn(t.Item) || apart >= ownFamily && t.sameFamily(o.Item) || apart >= ownOperator && t.sameOperator(o.Item)
 }
 
 func (t trial) injected() bool { return t.run.Result != nil && !t.run.Result.InjectedAt.IsZero() }
 
 func (t trial) crashed() bool {
 	return t.run.Has(experiment.OperatorCrashLoop, experiment.OperatorRestarted)
+}
+
+// ailed reports whether the result rests on more than the target's own state, which is all that NotDetected does.
+func (t trial) ailed() bool {
+	return t.run.Outcome != runs.Passed && !t.run.Has(experiment.NotDetected) ||
+		slices.ContainsFunc(t.run.Result.Timeline, func(m experiment.Moment) bool { return m.Kind == string(verdict.CheckFailed) })
 }
 
 func (t trial) concurrent(o trial) bool {
@@ -78,7 +93,7 @@ func (t trial) doubt(round []trial) (isolation, string) {
 		return ownFamily, "another fault may have kept it from starting"
 	case passed && beside(func(o trial) bool { return t.sameFamily(o.Item) && o.stirred(t.run.Result) }):
 		return ownFamily, "another fault may have prompted the repair"
-	case !passed && !t.run.Has(experiment.NotDetected) && beside(func(o trial) bool { return t.sameFamily(o.Item) }):
+	case t.ailed() && beside(func(o trial) bool { return t.sameFamily(o.Item) }):
 		return ownFamily, "another fault may have spoilt its health"
 	}
 	return ownObject, ""
@@ -86,8 +101,8 @@ func (t trial) doubt(round []trial) (isolation, string) {
 
 const (
 	// reconcileTime is how long after an event its reconcile may still read the object.
-	reconcileTime = 100 * time.Millisecond
-	// undoTime is how long before its result a run's undo may have come.
+	reconcileTime = stagger / 2
+	// undoTime is how long before its result the undo of a run that ended early may have come.
 	undoTime = time.Second
 )
 
@@ -109,7 +124,20 @@ func (t trial) stirred(other *experiment.Result) bool {
 		return at.After(from) && at.Before(to)
 	}
 	return within(0) || slices.ContainsFunc(own.Timeline, func(m experiment.Moment) bool { return within(m.Millis) }) ||
-		own.RecoveryMillis == nil && own.FinishedAt.After(from) && own.FinishedAt.Add(-undoTime).Before(to)
+		own.FinishedAt.After(from) && t.undoFrom().Before(to)
+}
+
+// undoFrom is the earliest that the undo can have begun. Even after a repair it may write to the target.
+func (t trial) undoFrom() time.Time {
+	spec, _ := experiment.Parse(t.Annotations)
+	result, watched := t.run.Result, spec.RecoveryTimeout
+	if result.RecoveryMillis != nil {
+		watched = time.Duration(*result.RecoveryMillis)*time.Millisecond + spec.Settle
+	}
+	if from := result.InjectedAt.Add(watched); from.Before(result.FinishedAt) {
+		return from
+	}
+	return result.FinishedAt.Add(-undoTime)
 }
 
 func isRepair(m experiment.Moment) bool {

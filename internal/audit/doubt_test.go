@@ -17,15 +17,17 @@ func at(millis int64) time.Time {
 }
 
 func trialOn(name, owner string, outcome runs.Outcome, result experiment.Result) trial {
+	e := manifest.New(name, manifest.Place{})
+	e.Set("type", "ConfigDrift")
 	return trial{Item: Item{
-		Experiment: manifest.New(name, manifest.Place{}), target: kube.ConfigMap.Named("shop", name),
+		Experiment: e, target: kube.ConfigMap.Named("shop", name),
 		ancestors: []kube.Ref{kube.Deployment.Named("shop", owner)}, manager: Manager{prefix: "operator"},
 	}, run: runs.Run{Outcome: outcome, Result: &result}}
 }
 
 func repaired(name, owner string, injected, recovered int64) trial {
 	result := experiment.NewResult()
-	result.InjectedAt, result.RecoveryMillis, result.FinishedAt = at(injected), new(recovered-injected), at(recovered+2000)
+	result.InjectedAt, result.RecoveryMillis, result.FinishedAt = at(injected), new(recovered-injected), at(recovered+2050)
 	return trialOn(name, owner, runs.Passed, result)
 }
 
@@ -43,6 +45,8 @@ func TestAVerdictThatAnotherFaultMayHaveSwayedIsSoughtAgain(t *testing.T) {
 		"a prompt repair stands":                 {repaired("a", "x", 1000, 1020), failed("b", "x", 0, 30_000, experiment.NotDetected), ownObject},
 		"a repair upon a relative's fault":       {repaired("a", "x", 0, 5020), repaired("b", "x", 5000, 5020), ownFamily},
 		"a repair upon a relative's undo":        {repaired("a", "x", 20_000, 29_900), failed("b", "x", 0, 30_000, experiment.NotDetected), ownFamily},
+		"a repair upon a relative's tidying up":  {repaired("a", "x", 1000, 2040), repaired("b", "x", 0, 20), ownFamily},
+		"a repair while a relative settles":      {repaired("a", "x", 1500, 1520), repaired("b", "x", 0, 20), ownObject},
 		"a repair upon a stranger's fault":       {repaired("a", "x", 0, 5020), repaired("b", "y", 5000, 5020), ownObject},
 		"no repair stands":                       {failed("a", "x", 0, 30_000, experiment.NotDetected), repaired("b", "x", 10, 20), ownObject},
 		"ill health beside a relative's fault":   {failed("a", "x", 0, 30_000, experiment.NotHealthy), repaired("b", "x", 10, 20), ownFamily},

@@ -19,13 +19,8 @@ type subject struct {
 }
 
 // under lists the paths of a set that start with these names.
-func under(set *fieldpath.Set, names ...string) (paths []fieldpath.Path) {
-	set.Iterate(func(path fieldpath.Path) {
-		if fields.Under(path, names...) {
-			paths = append(paths, path.Copy())
-		}
-	})
-	return paths
+func under(set *fieldpath.Set, names ...string) []fieldpath.Path {
+	return slices.DeleteFunc(fields.Paths(set), func(path fieldpath.Path) bool { return !fields.Under(path, names...) })
 }
 
 // wrote reports whether the maker set anything at or under a path.

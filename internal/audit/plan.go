@@ -56,7 +56,9 @@ type Item struct {
 
 	target    kube.Ref
 	ancestors []kube.Ref
-	manager   Manager
+	// role is what a RoleBinding binds. Without it, the binding cannot be written.
+	role    kube.Ref
+	manager Manager
 }
 
 // Prepare reads the namespace with the user's rights, and changes nothing.
@@ -90,10 +92,11 @@ func plan(found survey, workloads []workload, o Options, vouch func(ancestors []
 			continue
 		}
 		p.count(manager)
-		if keys := s.dataKeys(); len(keys) > MaxKeys {
-			p.note("Only the first %d of the %d keys of %s are drifted.", MaxKeys, len(keys), s.title())
+		if keys := s.dataKeys(); len(keys) > maxKeys {
+			p.note("Only the first %d of the %d keys of %s are drifted.", maxKeys, len(keys), s.title())
 		}
 		ancestors, check := found.ancestors(object), ""
+		role := kube.Role.Named(object.Namespace, kube.Text(object.Object, "roleRef", "name"))
 		if object.Is(kube.Secret) {
 			check = vouch(ancestors)
 		}
@@ -103,7 +106,7 @@ func plan(found survey, workloads []workload, o Options, vouch func(ancestors []
 			case definition.Danger == fault.High && !o.AllowDangerous:
 				dangerous++
 			default:
-				p.add(Item{Experiment: experimentOf(s, probe, definition, manager, check), ancestors: ancestors, manager: manager})
+				p.add(Item{Experiment: experimentOf(s, probe, definition, manager, check), ancestors: ancestors, role: role, manager: manager})
 			}
 		}
 	}
@@ -177,7 +180,7 @@ func experimentOf(s subject, p probe, d *fault.Definition, manager Manager, chec
 	e.Set("expect", string(fault.Restore))
 	e.Set("manager", manager.prefix)
 	e.Set("component", s.Kind+"/"+name)
-	e.Set("description", fmt.Sprintf("%s restores %s/%s after %s.", manager.prefix, s.Kind, name, p.harm))
+	e.Set("description", fmt.Sprintf("%s should restore %s/%s after %s.", manager.prefix, s.Kind, name, p.harm))
 	acknowledge(e, d.Danger)
 	if o := manager.Operator; o != nil {
 		e.Set("operator", o.Namespace+"/"+strings.ToLower(o.Kind)+"/"+o.Name)

@@ -19,7 +19,7 @@ import (
 // probe is a fault that fits an object.
 type probe struct {
 	fault string
-	// what ends the experiment's name, and harm completes "Restores Service/web after …".
+	// what ends the experiment's name, and harm completes "… should restore Service/web after".
 	what, harm string
 	fields     given
 }
@@ -30,8 +30,8 @@ type given map[string]string
 const (
 	// drifted is what faults write. It is valid as a label's value and as a port's name.
 	drifted = "snapback-drift"
-	// MaxKeys is how many keys of one ConfigMap or Secret are drifted.
-	MaxKeys = 8
+	// maxKeys is how many keys of one ConfigMap or Secret are drifted.
+	maxKeys = 8
 )
 
 // probesFor lists the faults on what the maker wrote, mildest first.
@@ -90,7 +90,7 @@ func (s subject) dataKeys() []string {
 
 func dataProbes(s subject) (probes []probe) {
 	keys := s.dataKeys()
-	for _, key := range keys[:min(len(keys), MaxKeys)] {
+	for _, key := range keys[:min(len(keys), maxKeys)] {
 		probes = append(probes, probe{"ConfigDrift", "key-" + key, "its key " + key + " is overwritten",
 			given{"resourceType": s.Kind, "name": s.Name, "key": key, "value": drifted}})
 	}

@@ -2,21 +2,14 @@ package audit
 
 import (
 	"context"
-	"sync"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
-	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/manifest"
 	"github.com/snapback-chaos/snapback/internal/runs"
 	"github.com/snapback-chaos/snapback/internal/suite"
 )
-
-// longestBackOff is the most that a kubelet waits before it restarts a crashed container, and a little more.
-const longestBackOff = 6 * time.Minute
 
 // Run runs the plan, and gives a run for each item. Faults on different objects overlap, even against one operator.
 // A verdict that another fault may have swayed is thrown away, Job and all, and sought again with more isolation.
@@ -33,11 +26,16 @@ func (p Plan) Run(ctx context.Context, s suite.Suite, driver runs.Driver, jobOf 
 		trials[i].run.Outcome = runs.NotTested
 	}
 
-	s.Run = whenOperatorIsUp(driver, s.Run)
+	run, gate, items := s.Run, newGate(driver, p.Items), map[*batchv1.Job]Item{}
+	s.Run = func(ctx context.Context, job *batchv1.Job) runs.Run {
+		gate.await(ctx, items[job])
+		return run(ctx, job)
+	}
 	for len(pending) > 0 {
 		var jobs []*batchv1.Job
 		for _, t := range pending {
-			jobs = append(jobs, jobOf(t.Experiment))
+			job := jobOf(t.Experiment)
+			jobs, items[job] = append(jobs, job), t.Item
 		}
 		var round []trial
 		for i, r := range s.All(ctx, jobs, func(i, j int) bool { return pending[i].conflicts(*pending[j]) }) {
@@ -68,27 +66,4 @@ func (p Plan) Run(ctx context.Context, s suite.Suite, driver runs.Driver, jobOf 
 		all = append(all, t.run)
 	}
 	return all
-}
-
-// whenOperatorIsUp holds an experiment back while its operator is down from an earlier one. An operator that fails to
-// come back once is not waited for again.
-func whenOperatorIsUp(driver runs.Driver, run func(context.Context, *batchv1.Job) runs.Run) func(context.Context, *batchv1.Job) runs.Run {
-	var lost sync.Map
-	await := func(ctx context.Context, operator kube.Ref) {
-		if _, gone := lost.Load(operator); gone || ctx.Err() != nil || Up(ctx, driver.Client, operator) {
-			return
-		}
-		driver.Progress(runs.Step{Reason: "Waiting", Message: "for " + operator.String() + " to be Ready again"})
-		if wait.PollUntilContextTimeout(ctx, time.Second, longestBackOff, false, func(ctx context.Context) (bool, error) {
-			return Up(ctx, driver.Client, operator), nil
-		}) != nil {
-			lost.Store(operator, true)
-		}
-	}
-	return func(ctx context.Context, job *batchv1.Job) runs.Run {
-		if spec, _ := experiment.Parse(job.Annotations); spec.Operator != nil {
-			await(ctx, *spec.Operator)
-		}
-		return run(ctx, job)
-	}
 }

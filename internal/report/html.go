@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 
 //go:embed page.html page.css
 var pageFiles embed.FS
+
+// word matches each piece of a name such as CRDMutation, between which a line may break.
+var word = regexp.MustCompile(`[A-Z]*[^A-Z]*`)
 
 type page struct {
 	Title, Headline, Time string
@@ -33,6 +37,8 @@ func HTML(w io.Writer, r Report) error {
 		"mark":    func(o runs.Outcome) string { return marks[o] },
 		"verdict": verdict, "caption": caption, "recovery": recovery, "component": component, "faultAndDetail": faultAndDetail,
 		"explanation": explanation, "facts": facts, "span": span, "timeline": timelineOf,
+		"words": func(name string) []string { return word.FindAllString(name, -1) },
+		"parts": func(name string) []string { return strings.SplitAfter(name, "/") },
 	}).ParseFS(pageFiles, "*")
 	if err != nil {
 		return err

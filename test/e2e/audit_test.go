@@ -62,7 +62,8 @@ func TestAuditBlamesACrashOnlyOnTheFaultThatCausesItAlone(t *testing.T) {
 	namespace := operator.Shop(shop.Spec{Replicas: new(int32(0)), Misbehaviour: shop.OperatorRestarted, Ignore: []string{"Service"}})
 	c.Kubectl("-n", namespace, "label", "configmap/settings", "service/web", "audited=yes")
 
-	document, output := runAudit(c, namespace, "--operator="+operator.Workload, "--selector=audited", "--faults=label-stomping", "--recovery-timeout=8s")
+	document, output := runAudit(c, namespace, "--operator="+operator.Workload, "--selector=audited", "--faults=label-stomping",
+		"--recovery-timeout=12s", "--settle=10s")
 	assert.Contains(t, output.Stderr, "service-web-label: Again")
 	require.Len(t, document.Runs, 2)
 	culprit, bystander := document.Runs[0], document.Runs[1]
@@ -81,6 +82,18 @@ func TestAuditGivesNoCreditForARepairThatAnotherFaultPrompted(t *testing.T) {
 	document, _ := runAudit(c, namespace, "--manager="+harness.KeeperManager)
 	assert.Equal(t, []string{"configmap-unwatched-key-a"}, auditOutcomes(document)[runs.Failed])
 	assert.Equal(t, 3, document.Summary.Passed)
+}
+
+func TestAuditBlamesNoObjectForAFaultThatStallsTheWholeReconcile(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	namespace := c.Namespace()
+	c.Keep(namespace, harness.Kept{Name: "fatal", Keys: []string{"a"}, Watched: true, Fatal: true},
+		harness.Kept{Name: "sound", Keys: []string{"a", "b"}, Watched: true, Repaired: true})
+
+	document, _ := runAudit(c, namespace, "--manager="+harness.KeeperManager)
+	assert.Equal(t, []string{"configmap-fatal-key-a"}, auditOutcomes(document)[runs.Failed])
+	assert.Equal(t, 2, document.Summary.Passed)
 }
 
 func TestAuditOfCertManager(t *testing.T) {

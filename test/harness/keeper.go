@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -20,36 +21,44 @@ type Kept struct {
 	Keys []string
 	// Watched means that a change to it starts a reconcile, and Repaired that a reconcile puts its data back.
 	Watched, Repaired bool
+	// Fatal means that while it is drifted, every reconcile stops before it has repaired anything.
+	Fatal bool
+}
+
+func (k Kept) data() map[string]string {
+	data := map[string]string{}
+	for _, key := range k.Keys {
+		data[key] = key
+	}
+	return data
 }
 
 // Keep is the smallest operator, run in the test's process. It makes ConfigMaps, and has one reconcile for them all.
 func (c *Cluster) Keep(namespace string, all ...Kept) {
 	c.T.Helper()
 	configMaps := c.Client.CoreV1().ConfigMaps(namespace)
-	watched, repaired := map[string]bool{}, map[string]map[string]string{}
 	for _, kept := range all {
-		data := map[string]string{}
-		for _, key := range kept.Keys {
-			data[key] = key
-		}
-		_, err := configMaps.Create(c.Ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: kept.Name}, Data: data}, metav1.CreateOptions{FieldManager: KeeperManager})
+		_, err := configMaps.Create(c.Ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: kept.Name}, Data: kept.data()}, metav1.CreateOptions{FieldManager: KeeperManager})
 		require.NoError(c.T, err)
-		if watched[kept.Name] = kept.Watched; kept.Repaired {
-			repaired[kept.Name] = data
-		}
 	}
 
 	ctx, stop := context.WithCancel(c.Ctx)
 	c.T.Cleanup(stop)
 	var store cache.Store
+	drifted := func(kept Kept) *corev1.ConfigMap {
+		if cached, found, _ := store.GetByKey(namespace + "/" + kept.Name); found && !maps.Equal(cached.(*corev1.ConfigMap).Data, kept.data()) {
+			return cached.(*corev1.ConfigMap).DeepCopy()
+		}
+		return nil
+	}
 	reconcile := func(_, changed any) {
-		if !watched[changed.(*corev1.ConfigMap).Name] {
+		if !slices.ContainsFunc(all, func(k Kept) bool { return k.Watched && k.Name == changed.(*corev1.ConfigMap).Name }) ||
+			slices.ContainsFunc(all, func(k Kept) bool { return k.Fatal && drifted(k) != nil }) {
 			return
 		}
-		for _, cached := range store.List() {
-			live := cached.(*corev1.ConfigMap).DeepCopy()
-			if want, repair := repaired[live.Name]; repair && !maps.Equal(live.Data, want) {
-				live.Data = want
+		for _, kept := range all {
+			if live := drifted(kept); live != nil && kept.Repaired {
+				live.Data = kept.data()
 				// A conflict means a newer version, whose event is on its way.
 				_, _ = configMaps.Update(ctx, live, metav1.UpdateOptions{FieldManager: KeeperManager})
 			}
