@@ -101,32 +101,6 @@ func reportUnknown(in *fault.Input, given map[string]string, fields []fault.Fiel
 	}
 }
 
-// nearest picks the candidate with the least edit distance, whatever the letter case.
-func nearest(word string, candidates []string) string {
-	word = strings.ToLower(word[:min(len(word), 64)])
-	return slices.MinFunc(candidates, func(a, b string) int {
-		return editDistance(word, strings.ToLower(a)) - editDistance(word, strings.ToLower(b))
-	})
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}
-
 var workloads = map[string]kube.Type{
 	"deployment": kube.Deployment, "deploy": kube.Deployment, "statefulset": kube.StatefulSet, "sts": kube.StatefulSet,
 	"daemonset": kube.DaemonSet, "ds": kube.DaemonSet, "replicaset": kube.ReplicaSet, "rs": kube.ReplicaSet, "pod": kube.Pod,

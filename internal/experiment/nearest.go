@@ -1,0 +1,35 @@
+package experiment
+
+import (
+	"slices"
+	"strings"
+)
+
+// nearest picks the candidate that the fewest slips of the hand would turn into word, whatever the letter case.
+func nearest(word string, candidates []string) string {
+	word = strings.ToLower(word[:min(len(word), 64)])
+	return slices.MinFunc(candidates, func(a, b string) int {
+		return slips(word, strings.ToLower(a)) - slips(word, strings.ToLower(b))
+	})
+}
+
+// slips counts the letters added, dropped, changed or swapped with a neighbour.
+func slips(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				d[i][j] = 1 + min(d[i-2][j-2], d[i-1][j], d[i][j-1])
+			default:
+				d[i][j] = 1 + min(d[i-1][j-1], d[i-1][j], d[i][j-1])
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}
