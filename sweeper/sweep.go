@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -91,17 +92,26 @@ type undo struct {
 // closeAll returns how each undo went, by the UID of its Job.
 func (s *sweep) closeAll(ctx context.Context, stale []*rollback.Entry) map[types.UID]error {
 	var all, due []*undo
+	var snapshots sync.Mutex
 	for _, record := range stale {
 		u := &undo{record: record, job: record.Job.UID, err: record.Unreadable, entry: Entry{Object: record.Ref, Outcome: Undone, madeAt: record.MadeAt}}
 		if all = append(all, u); u.err == nil {
 			u.entry.About, due = record.Target().String(), append(due, u)
 		}
 	}
+	// Snapshots go last, so that no worker waits for one while quick undos are left.
+	slices.SortStableFunc(due, func(a, b *undo) int { return len(a.record.Parts) - len(b.record.Parts) })
 	for began := time.Now(); !s.DryRun; {
 		var group errgroup.Group
 		group.SetLimit(workers)
 		for _, u := range due {
 			group.Go(func() error {
+				if len(u.record.Parts) > 0 {
+					// A snapshot may fill much of the pod's memory, so only one is open at a time.
+					snapshots.Lock()
+					defer snapshots.Unlock()
+					defer u.record.Unload()
+				}
 				u.err = u.record.Close(ctx)
 				return nil
 			})

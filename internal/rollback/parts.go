@@ -108,6 +108,9 @@ func (e *Entry) load(ctx context.Context) error {
 	return nil
 }
 
+// Unload frees the payload, which the next undo reads again.
+func (e *Entry) Unload() { e.loaded, e.changes, e.contents = false, nil, nil }
+
 func (e *Entry) decodeParts(compressed io.Reader) bool {
 	plain, err := gzip.NewReader(compressed)
 	if err != nil {
