@@ -55,12 +55,12 @@ func TestAPIServerRestartInMidFaultLosesNothingAndInventsNoVerdict(t *testing.T)
 	}
 }
 
-func TestDeletingTheExperimentNamespaceInMidFaultLosesNothing(t *testing.T) {
-	c := harness.New(t)
+func TestDeletingTheExperimentNamespaceInMidFaultLosesNeitherASecretNorASnapshot(t *testing.T) {
+	release := borrowRelease(t)
+	c := release.Cluster
 	idle := shop.Spec{Replicas: new(int32(0)), Ignore: []string{"*"}}
 	drifted, deleted := c.Shop(idle), c.Shop(idle)
 	driftedBefore, deletedBefore := shopContent(c, drifted), shopContent(c, deleted)
-	t.Cleanup(func() { c.Helm("upgrade", "snapback", "charts/snapback", "-n", harness.ReleaseNamespace, "--wait") })
 	drift := c.Submit(settingsDrift(drifted, "Secret", "credentials", "password"))
 	deletion := c.Submit(harness.Fields{"type": "NamespaceDeletion", "namespace": deleted, "dangerLevel": "high", "allowDangerous": "true"})
 	c.AwaitInjected(drift)
@@ -71,11 +71,8 @@ func TestDeletingTheExperimentNamespaceInMidFaultLosesNothing(t *testing.T) {
 
 	c.Kubectl("delete", "namespace", harness.ExperimentNamespace, "--wait=false")
 	c.Kubectl("-n", harness.ExperimentNamespace, "delete", "pods", "--all", "--grace-period=1")
-	c.Until(harness.Verdict, "the sweeper to let the namespace go", func() bool {
-		c.TryKubectl("", "-n", harness.ReleaseNamespace, "create", "job", "sweep-now", "--from", "cronjob/snapback-sweeper")
-		return c.Kubectl("get", "namespace", harness.ExperimentNamespace, "--ignore-not-found") == ""
-	})
-	c.Kubectl("-n", harness.ReleaseNamespace, "delete", "job", "sweep-now")
+	release.sweep()
+	c.Kubectl("wait", "--for", "delete", "namespace/"+harness.ExperimentNamespace, "--timeout", harness.Verdict.String())
 	assert.Equal(t, driftedBefore, shopContent(c, drifted))
 	assert.Equal(t, deletedBefore, shopContent(c, deleted))
 }
