@@ -17,10 +17,19 @@ import (
 	"github.com/snapback-chaos/snapback/internal/snapshot"
 )
 
+var definition = kube.Type{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+
 // Deletion inspects what a deletion would do beyond the objects that go, once Doomed has seen them all.
 func (in *Inspection) Deletion(ctx context.Context, root change.Change, contents snapshot.Contents) error {
 	for _, resource := range contents.Unreadable {
 		in.flag(experiment.Unreadable, resource+" could not be listed")
+	}
+	for _, object := range contents.Objects {
+		if object.Ref.Is(kube.Namespace, definition) {
+			in.flag(experiment.Unreadable, "the contents of "+in.name(object.Ref)+", which is a dependent")
+		} else if object.Ref.Is(kube.PersistentVolume) {
+			in.flag(experiment.Volumes, in.name(object.Ref))
+		}
 	}
 	needs := map[access.Need]bool{}
 	for _, object := range append(slices.Clip(contents.Objects), snapshot.Object{Ref: root.Ref}) {

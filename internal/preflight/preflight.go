@@ -14,6 +14,7 @@ import (
 	"github.com/snapback-chaos/snapback/internal/change"
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/snapshot"
 )
 
 // Inspection gathers what speaks against one plan.
@@ -41,6 +42,9 @@ func (in *Inspection) Target(ctx context.Context, c change.Change) error {
 		in.refuse("%s is being deleted", c.Ref)
 	}
 	if c.Action == change.Delete {
+		if c.Ref.Is(kube.Pod) && snapshot.Derived(kube.Pod, c.Before) {
+			in.refuse("%s has finished or has a controller, so a copy of it would do its work twice; use PodKill for a controller's pod", c.Ref)
+		}
 		in.Doomed(c.Ref, c.Before, false)
 		return nil
 	}

@@ -117,7 +117,7 @@ func adaptJob(original, object *unstructured.Unstructured) error {
 	}
 	if job.Spec.ManualSelector == nil || !*job.Spec.ManualSelector {
 		unstructured.RemoveNestedField(object.Object, "spec", "selector")
-		for _, key := range []string{batchv1.ControllerUidLabel, "controller-uid"} {
+		for _, key := range jobUIDLabels {
 			removeMetadata(object, "labels", key)
 			unstructured.RemoveNestedField(object.Object, "spec", "template", "metadata", "labels", key)
 		}
@@ -128,23 +128,43 @@ func adaptJob(original, object *unstructured.Unstructured) error {
 	return nil
 }
 
-var suspend = change.Keys("spec", "suspend")
+var (
+	suspend      = change.Keys("spec", "suspend")
+	jobUIDLabels = []string{batchv1.ControllerUidLabel, "controller-uid"}
+)
 
-// concludeJob gives a finished Job its status back, and only then lets it go. It does nothing for any other object.
+// concludeJob labels a Job with its new UID. A finished one gets its status back, and is only then let go.
 func (r *restore) concludeJob(ctx context.Context, ref kube.Ref, original, object *unstructured.Unstructured) error {
 	if !ref.Is(kube.Job) {
 		return nil
 	}
-	if was, err := kube.As[batchv1.Job](original); err != nil || !experiment.Finished(was) {
-		return err
-	}
-	object.Object["status"] = original.Object["status"]
-	concluded, err := r.client.At(ref).UpdateStatus(ctx, object, updateOptions)
+	was, err := kube.As[batchv1.Job](original)
 	if err != nil {
 		return err
 	}
-	object.Object = concluded.Object
+	if experiment.Finished(was) {
+		if err := r.restoreStatus(ctx, ref, original, object); err != nil {
+			return err
+		}
+	}
+	for _, key := range jobUIDLabels {
+		if was.Labels[key] == string(was.UID) {
+			setLabel(object, key, string(object.GetUID()))
+		}
+	}
 	return suspend.Set(object, suspend.Get(original))
+}
+
+// restoreStatus writes the status alone, and leaves object as it was stored.
+func (r *restore) restoreStatus(ctx context.Context, ref kube.Ref, original, object *unstructured.Unstructured) error {
+	owners := object.GetOwnerReferences()
+	object.Object["status"] = original.Object["status"]
+	stored, err := r.client.At(ref).UpdateStatus(ctx, object, updateOptions)
+	if err == nil {
+		object.Object = stored.Object
+		object.SetOwnerReferences(owners)
+	}
+	return err
 }
 
 // completable tells the objects that come back bare by themselves, or at the hand of an operator that knows only its

@@ -26,8 +26,9 @@ func (r *restore) create(ctx context.Context, saved snapshot.Object) error {
 		return err
 	}
 	object, options := asNew(original), createOptions
-	if manager, sole := soleManager(original); sole && len(saved.Owners) == 0 && !saved.Ref.Is(kube.Job) {
-		// Written in its one manager's name, it is whole after one write.
+	if manager, sole := soleManager(original); sole && len(saved.Owners) == 0 && saved.Ref.Is(kube.ConfigMap, kube.Secret) {
+		// Written in its one manager's name, it is whole after one write. Of other kinds, the manager would come to own
+		// what the API server had filled in, such as a Service's address.
 		options.FieldManager = manager
 	} else {
 		setLabel(object, restoringLabel, string(r.job))

@@ -23,23 +23,40 @@ func (c *capture) findOwned(ctx context.Context, collection kube.Ref) error {
 	})
 }
 
-func (c *capture) takeDependents(ctx context.Context, root types.UID) error {
+func (c *capture) takeDependents(ctx context.Context) error {
+	var refs []kube.Ref
+	for _, gone := range append([]Object{{Ref: c.root.Ref}}, collected(c.root.UID, c.owned)...) {
+		if c.root.Ref.Is(kube.Namespace) && gone.Ref.Namespace == c.root.Ref.Name {
+			continue // It is taken with the rest of the contents.
+		}
+		if refs = append(refs, gone.Ref); gone.Ref.Is(kube.Service) {
+			refs = append(refs, endpoints.Named(gone.Ref.Namespace, gone.Ref.Name))
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	for _, dependent := range collected(root, c.owned) {
+	taken := map[kube.Ref]bool{c.root.Ref: true}
+	for _, ref := range refs {
+		if taken[ref] {
+			continue
+		}
+		taken[ref] = true
 		group.Go(func() error {
-			object, err := c.client.Get(ctx, dependent.Ref)
+			object, err := c.client.Get(ctx, ref)
 			if err == nil {
-				return c.take(dependent.Ref.Type, object)
+				return c.take(ref.Type, object)
 			}
 			if kube.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("read a dependent %s: %s", dependent.Ref.Kind, kube.Reason(err))
+				return fmt.Errorf("read a dependent %s: %s", ref.Kind, kube.Reason(err))
 			}
 			return nil
 		})
 	}
 	return group.Wait()
 }
+
+// Kubernetes deletes a Service's Endpoints with it, even those written by hand, though they have no owner reference.
+var endpoints = kube.Type{Version: "v1", Kind: "Endpoints", Resource: "endpoints", Namespaced: true}
 
 // collected picks what the garbage collector would delete after root: each object once all of its owners are gone.
 func collected(root types.UID, owned []Object) []Object {

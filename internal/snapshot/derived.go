@@ -10,13 +10,19 @@ import (
 	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
-// Derived reports whether an object is not worth restoring: a controller makes it afresh from something else, or it
-// stands for work that is over and must not be done again.
+// Derived reports whether an object has no life of its own: a controller makes it afresh from something else, it lasts
+// only as long as a pod, or it stands for work that is over and must not be done again.
 func Derived(t kube.Type, object *unstructured.Unstructured) bool {
+	return ofPods(object) || remade(t, object)
+}
+
+func ofPods(object *unstructured.Unstructured) bool {
 	owners := object.GetOwnerReferences()
-	if len(owners) > 0 && !slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool { return o.Kind != kube.Pod.Kind }) {
-		return true
-	}
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool { return o.Kind != kube.Pod.Kind })
+}
+
+// remade tells the objects that are never restored.
+func remade(t kube.Type, object *unstructured.Unstructured) bool {
 	var controller string
 	if owner := metav1.GetControllerOf(object); owner != nil {
 		controller = owner.Kind
@@ -25,6 +31,8 @@ func Derived(t kube.Type, object *unstructured.Unstructured) bool {
 	case "pods":
 		phase := kube.Text(object.Object, "status", "phase")
 		return controller != "" || phase == "Succeeded" || phase == "Failed"
+	case "persistentvolumeclaims", "resourceclaims.resource.k8s.io", "ciliumendpoints.cilium.io":
+		return ofPods(object)
 	case "replicasets.apps":
 		return controller == kube.Deployment.Kind
 	case "jobs.batch":

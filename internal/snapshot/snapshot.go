@@ -81,41 +81,38 @@ type Contents struct {
 // Visitor sees each object that would go, once, with no two calls at a time.
 type Visitor func(ref kube.Ref, object *unstructured.Unstructured, derived bool)
 
-// Capture reads the contents of a namespace, or the dependents of any other object.
+// Capture reads the contents of a namespace, and the dependents of it or of any other object.
 func Capture(ctx context.Context, client *kube.Client, root change.Change, visit Visitor) (Contents, error) {
 	all, unanswered, err := Types(client)
 	if err != nil {
 		return Contents{}, err
 	}
-	c := &capture{client: client, visit: visit, Contents: Contents{Counts: map[string]int{}, Unreadable: unanswered}}
-	wholeNamespace := root.Ref.Is(kube.Namespace)
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
-	for _, t := range all {
-		collection := t.Named(root.Ref.Home(), "")
-		switch {
-		case wholeNamespace && t.Namespaced:
-			group.Go(func() error { return c.listed(groupCtx, collection, c.takeAll(groupCtx, collection)) })
-		case wholeNamespace || t.Namespaced:
-			// Only a cluster-scoped owner, such as a Namespace, can have cluster-scoped dependents.
-			group.Go(func() error { return c.listed(groupCtx, collection, c.findOwned(groupCtx, collection)) })
-		}
+	c := &capture{
+		client: client, root: root, visit: visit, ofPods: map[types.UID]bool{},
+		Contents: Contents{Counts: map[string]int{}, Unreadable: unanswered},
 	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+	namespaced := slices.DeleteFunc(slices.Clone(all), func(t kube.Type) bool { return !t.Namespaced })
+	if root.Ref.Namespaced {
+		// Only a cluster-scoped owner, such as a Namespace, can have dependents outside one namespace.
+		all = namespaced
+	}
+	// The search comes first, so that what is saved is as fresh as it can be.
+	err = c.listEach(ctx, all, root.Ref.Namespace, c.findOwned)
+	if err == nil {
+		err = c.takeDependents(ctx)
+	}
+	if err == nil && root.Ref.Is(kube.Namespace) {
+		err = c.listEach(ctx, namespaced, root.Ref.Name, c.takeAll)
+	}
+	if err != nil {
 		return Contents{}, err
 	}
-	if err := c.takeDependents(ctx, root.UID); err != nil {
-		return Contents{}, err
-	}
-	slices.Sort(c.Unreadable)
-	slices.SortFunc(c.Objects, func(a, b Object) int {
-		return cmp.Or(cmp.Compare(a.Ref.Kind, b.Ref.Kind), cmp.Compare(a.Ref.Name, b.Ref.Name))
-	})
-	return c.Contents, nil
+	return c.result(), nil
 }
 
 type capture struct {
 	client *kube.Client
+	root   change.Change
 	visit  Visitor
 
 	mu sync.Mutex
@@ -123,17 +120,43 @@ type capture struct {
 	bytes int
 	// owned holds, without their JSON, the objects that may be dependents.
 	owned []Object
+	// ofPods marks the saved objects that only pods own.
+	ofPods map[types.UID]bool
 }
 
-// listed notes a kind whose list failed, which is for preflight to weigh.
-func (c *capture) listed(ctx context.Context, collection kube.Ref, err error) error {
-	if err == nil || errors.Is(err, ErrTooLarge) || ctx.Err() != nil {
-		return err
+// listEach notes each kind whose list failed, which is for preflight to weigh.
+func (c *capture) listEach(ctx context.Context, kinds []kube.Type, namespace string, list func(context.Context, kube.Ref) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for _, t := range kinds {
+		group.Go(func() error {
+			err := list(groupCtx, t.Named(namespace, ""))
+			if err == nil || errors.Is(err, ErrTooLarge) || groupCtx.Err() != nil {
+				return err
+			}
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.Unreadable = append(c.Unreadable, t.GVR().GroupResource().String())
+			return nil
+		})
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.Unreadable = append(c.Unreadable, collection.GVR().GroupResource().String())
-	return nil
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+// result leaves out what belongs to pods that will not come back.
+func (c *capture) result() Contents {
+	returning := map[types.UID]bool{c.root.UID: true}
+	for _, object := range c.Objects {
+		returning[object.UID] = true
+	}
+	c.Objects = slices.DeleteFunc(c.Objects, func(object Object) bool {
+		return c.ofPods[object.UID] && !slices.ContainsFunc(object.Owners, func(pod types.UID) bool { return returning[pod] })
+	})
+	slices.SortFunc(c.Objects, func(a, b Object) int {
+		return cmp.Or(cmp.Compare(a.Ref.Kind, b.Ref.Kind), cmp.Compare(a.Ref.Name, b.Ref.Name))
+	})
+	c.Unreadable = slices.Compact(slices.Sorted(slices.Values(c.Unreadable)))
+	return c.Contents
 }
 
 // page keeps a page of the largest objects within the memory limit.
@@ -148,7 +171,7 @@ func (c *capture) takeAll(ctx context.Context, collection kube.Ref) error {
 func (c *capture) take(t kube.Type, object *unstructured.Unstructured) error {
 	var saved Object
 	// An object that is already being deleted is meant to go.
-	derived := Derived(t, object) || object.GetDeletionTimestamp() != nil
+	derived := remade(t, object) || object.GetDeletionTimestamp() != nil
 	if !derived {
 		saved = Of(t, object)
 	}
@@ -159,6 +182,7 @@ func (c *capture) take(t kube.Type, object *unstructured.Unstructured) error {
 	if !derived {
 		c.Objects = append(c.Objects, saved)
 		c.bytes += len(saved.JSON)
+		c.ofPods[saved.UID] = ofPods(object)
 	}
 	if len(c.Objects) > MaxObjects || c.bytes > MaxBytes {
 		return ErrTooLarge
