@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/snapback-chaos/snapback/internal/access"
 	"github.com/snapback-chaos/snapback/internal/experiment"
@@ -62,12 +64,16 @@ func (in *injector) experiment(life context.Context, job *batchv1.Job) experimen
 	return journal.WithCleanup(result, undone, in.Now())
 }
 
+var errUnanswered = errors.New("the fault was sent and may have stood for a moment, but no clear answer came")
+
 // refusal is the finding for a run that never got to watch a fault.
 func refusal(ctx context.Context, err error) experiment.Finding {
 	code := experiment.PreflightFailed
 	switch abort, aborted := errors.AsType[abortError](context.Cause(ctx)); {
 	case aborted:
 		code, err = experiment.Aborted, abort
+	case errors.Is(err, errUnanswered):
+		code = experiment.Interrupted
 	case errors.Is(err, observe.ErrNotSteady):
 		code = experiment.NotSteady
 	case errors.Is(err, fault.ErrNoEffect):
@@ -143,6 +149,9 @@ func (r *run) attempt(ctx context.Context) error {
 	}
 	if err != nil {
 		r.recording.Discard()
+		if _, unanswered := errors.AsType[*url.Error](err); unanswered || apierrors.IsTimeout(err) || apierrors.IsInternalError(err) {
+			return fmt.Errorf("%w: %w", errUnanswered, err)
+		}
 		return err
 	}
 	r.recording.Sent(ctx)
