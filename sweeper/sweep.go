@@ -127,7 +127,7 @@ func (s *sweep) closeAll(ctx context.Context, stale []*rollback.Entry) map[types
 		undone[u.job] = u.err
 		s.note(u.entry, u.err)
 		if u.err != nil && !s.DryRun {
-			s.warn(ctx, u.entry.Object, u.err)
+			s.journal().Raise(ctx, u.record.Reference(), corev1.EventTypeWarning, experiment.ReasonCleanupPending, u.err.Error())
 		}
 	}
 	return undone
@@ -154,9 +154,4 @@ func (s *sweep) note(entry Entry, err error) {
 
 func (s *sweep) journal() journal.Journal {
 	return journal.Journal{Client: s.client, Log: slog.New(slog.DiscardHandler), Component: install.SweeperName}
-}
-
-func (s *sweep) warn(ctx context.Context, record kube.Ref, err error) {
-	about := corev1.ObjectReference{APIVersion: record.APIVersion(), Kind: record.Kind, Namespace: record.Namespace, Name: record.Name}
-	s.journal().Raise(ctx, about, corev1.EventTypeWarning, experiment.ReasonCleanupPending, err.Error())
 }

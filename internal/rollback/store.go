@@ -55,6 +55,11 @@ func (s Store) entry(t kube.Type, object *unstructured.Unstructured) *Entry {
 	return e
 }
 
+// Reference is the record as the subject of an Event.
+func (e *Entry) Reference() corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: e.Ref.APIVersion(), Kind: e.Ref.Kind, Namespace: e.Ref.Namespace, Name: e.Ref.Name, UID: e.uid}
+}
+
 // Selector matches records, and not their parts.
 const Selector = kube.ManagedByLabel + "=" + kube.AppName + "," + Label + ",!" + partLabel
 
