@@ -35,7 +35,7 @@ func showPlan(to io.Writer, plan audit.Plan, namespace string) (admitted []manif
 			}
 			admitted = append(admitted, item.Experiment)
 			r := runs.Of(item.Job(""))
-			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", report.Line(r.Component), report.Line(r.Fault+" "+r.Detail), r.Danger, item.Name)
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", report.Line(r.Component), report.Clip(r.Fault+" "+r.Detail), r.Danger, item.Name)
 		}
 		fmt.Fprintf(w, "\n%s planned.\n", report.Count(len(admitted), "experiment"))
 		for _, note := range slices.Concat(plan.Notes, refused) {

@@ -57,7 +57,7 @@ func List(w io.Writer, r Report) error {
 
 func (r Report) row(run runs.Run) string {
 	return strings.Join([]string{
-		Line(faultAndDetail(run)), Line(run.Target), r.paint(run.Outcome, Line(verdict(run))), cmp.Or(recovery(run), "-"), cmp.Or(Line(codes(run)), "-"),
+		Clip(faultAndDetail(run)), Clip(run.Target), r.paint(run.Outcome, Line(verdict(run))), cmp.Or(recovery(run), "-"), cmp.Or(Line(codes(run)), "-"),
 	}, "\t")
 }
 

@@ -26,6 +26,15 @@ func Line(text string) string {
 	}), " ")
 }
 
+// Clip is Line for a table's cell, so that one long selector does not widen every row.
+func Clip(text string) string {
+	const most = 64
+	if runes := []rune(Line(text)); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return Line(text)
+}
+
 func span(millis int64) string {
 	switch d := time.Duration(millis) * time.Millisecond; {
 	case d.Abs() < time.Second:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/fault"
@@ -84,6 +85,9 @@ func Of(job *batchv1.Job) Run {
 		Fault: field("type"), Detail: cmp.Or(field("key"), field("labelKey"), strings.TrimPrefix(field("path"), "metadata."), field("field"), field("containerName")),
 		TargetNamespace: spec.Namespace, Danger: spec.DangerLevel, Component: spec.Component, Description: spec.Description,
 		Requester: requester.Username, CreatedAt: job.CreationTimestamp.Time, Outcome: NotTested,
+	}
+	if owner := metav1.GetControllerOfNoCopy(job); owner != nil && owner.Kind == "CronJob" {
+		r.Name = owner.Name
 	}
 	if job.UID != "" {
 		r.Job = job.Name

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/manifest"
@@ -56,6 +57,12 @@ func TestASubmittedJobKeepsItsExperimentsNameAndGetsALifetime(t *testing.T) {
 	assert.Nil(t, Submittable(e, "jobs", 0).Spec.TTLSecondsAfterFinished)
 	e.Lifetime = new(int32(5))
 	assert.Equal(t, e.Lifetime, Submittable(e, "jobs", 60).Spec.TTLSecondsAfterFinished)
+}
+
+func TestAScheduledRunIsNamedAfterItsSchedule(t *testing.T) {
+	job := deletion().Job("jobs")
+	job.OwnerReferences = []metav1.OwnerReference{{Kind: "CronJob", Name: "nightly", Controller: new(true)}}
+	assert.Equal(t, "nightly", Of(job).Name)
 }
 
 func TestANameFindsAJobOrElseAnExperimentsLastRun(t *testing.T) {
