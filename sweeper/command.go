@@ -62,9 +62,10 @@ func logReport(report Report) {
 	undone := 0
 	for _, entry := range report.Entries {
 		level := slog.LevelInfo
-		if entry.Outcome == Left {
+		switch entry.Outcome {
+		case Left:
 			level = slog.LevelError
-		} else if entry.Outcome == Undone {
+		case Undone:
 			undone++
 		}
 		slog.Log(context.Background(), level, "Swept", "detail", entry.String())

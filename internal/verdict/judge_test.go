@@ -36,14 +36,14 @@ func deletion(s *Setup) {
 
 func tolerate(s *Setup) { s.Expect = fault.Tolerate }
 
-func at(millis time.Duration, kind Kind) Entry { return Entry{At: millis * ms, Kind: kind} }
+func at(millis int, kind Kind) Entry { return Entry{At: time.Duration(millis) * ms, Kind: kind} }
 
-func became(millis time.Duration, subject int, state State, by Actor) Entry {
-	return Entry{At: millis * ms, Kind: Changed, Subject: subject, State: state, Healthy: state.back(), By: by}
+func became(millis int, subject int, state State, by Actor) Entry {
+	return Entry{At: time.Duration(millis) * ms, Kind: Changed, Subject: subject, State: state, Healthy: state.back(), By: by}
 }
 
-func wrote(millis time.Duration, subject int) Entry {
-	return Entry{At: millis * ms, Kind: Wrote, Subject: subject, By: operator}
+func wrote(millis int, subject int) Entry {
+	return Entry{At: time.Duration(millis) * ms, Kind: Wrote, Subject: subject, By: operator}
 }
 
 // watch plays entries as a watcher would: it stops at the deadline, and goes on only for the undo.
@@ -67,7 +67,7 @@ var cases = map[string]struct {
 	entries []Entry
 	want    codes
 	// ends is when the watch stops, in milliseconds, unless zero.
-	ends time.Duration
+	ends int
 }{
 	"a repair ends once it has settled": {nil, []Entry{landed, became(400, 0, Restored, operator)}, nil, 2400},
 	"nothing happens":                   {nil, []Entry{landed}, codes{experiment.NotDetected}, 30005},
@@ -162,7 +162,7 @@ func TestJudgeFindsExactlyWhatHappened(t *testing.T) {
 			}
 			assert.Equal(t, c.want, found)
 			if c.ends != 0 {
-				assert.Equal(t, c.ends*ms, timeline.End)
+				assert.Equal(t, time.Duration(c.ends)*ms, timeline.End)
 			}
 		})
 	}
@@ -185,7 +185,7 @@ func TestRecoverySeenAfterAGapIsApproximate(t *testing.T) {
 
 func TestResultKeepsBothEndsOfALongTimeline(t *testing.T) {
 	entries := []Entry{landed}
-	for i := range time.Duration(5000) {
+	for i := range 5000 {
 		entries = append(entries, wrote(10+i, 0))
 	}
 	moments := Judge(watch(drift(), append(entries, became(6000, 0, Restored, operator))...)).Timeline
@@ -204,8 +204,8 @@ func TestNoTimelineWithoutTheOperatorsHandIsAPass(t *testing.T) {
 			deletion(&setup)
 		}
 		entries := []Entry{landed}
-		for now := time.Duration(5); random.IntN(8) > 0; {
-			now += time.Duration(random.IntN(3000))
+		for now := 5; random.IntN(8) > 0; {
+			now += random.IntN(3000)
 			by := []Actor{kubectl, {Manager: "snapback"}, {}}[random.IntN(3)]
 			entries = append(entries, [][]Entry{
 				{became(now, random.IntN(len(setup.Owed)), states[random.IntN(len(states))], by)},

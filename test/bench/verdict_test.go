@@ -53,8 +53,8 @@ func BenchmarkRecoveryAccuracy(b *testing.B) {
 	c := harness.New(b)
 	var errors []time.Duration
 	for b.Loop() {
-		for _, delay := range []time.Duration{10, 50, 250, 1000, 5000} {
-			namespace := c.Shop(shop.Spec{Replicas: new(int32(0)), RepairDelay: metav1.Duration{Duration: delay * time.Millisecond}})
+		for _, delay := range []int{10, 50, 250, 1000, 5000} {
+			namespace := c.Shop(shop.Spec{Replicas: new(int32(0)), RepairDelay: metav1.Duration{Duration: time.Duration(delay) * time.Millisecond}})
 			for range rounds {
 				writes := c.Audit(func(r harness.Request) bool {
 					return r.IsWrite() && r.ObjectRef.Namespace == namespace && r.ObjectRef.Name == "settings" &&
