@@ -28,8 +28,7 @@ const (
 type Claim struct {
 	*Entry
 	// others are the records that stood beside it when it was made.
-	others    []*Entry
-	madeParts bool
+	others []*Entry
 }
 
 // Claim takes the lock on a target by making its record, and completes the undo of any stale run that overlaps it.
@@ -54,7 +53,7 @@ func (s Store) Claim(ctx context.Context, namespace string, record Record) (*Cla
 	if err := c.clearOverlaps(ctx); err != nil {
 		return c, err
 	}
-	return c, s.undoMarkOn(ctx, record.Target())
+	return c, c.undoEarlierMark(ctx)
 }
 
 func (c *Claim) takeOver(ctx context.Context) error {
@@ -129,6 +128,9 @@ func (c *Claim) listOthers(ctx context.Context) ([]*Entry, error) {
 
 // Save makes the changes and the contents that they would destroy durable. The fault may stand for ttl from now.
 func (c *Claim) Save(ctx context.Context, changes []change.Change, contents []snapshot.Object, ttl time.Duration) error {
+	if err := restorable(changes, contents); err != nil {
+		return err
+	}
 	record := c.Record
 	record.Holds = append(record.Holds[:1:1], alsoHeld(record.Target(), contents)...)
 	var err error
@@ -149,6 +151,26 @@ func (c *Claim) Save(ctx context.Context, changes []change.Change, contents []sn
 		return errOverlap
 	}
 	return err
+}
+
+// requestBytes is the most that the API server reads of a request, less room for the labels of an undo.
+const requestBytes = 3<<20 - 16<<10
+
+// restorable refuses an object that could not be sent back. JSON spends six bytes on a control character, <, > or &, so
+// an object that arrived as protobuf can be too large for it.
+func restorable(changes []change.Change, contents []snapshot.Object) error {
+	const tooLarge = "%s is too large to be put back: as JSON it is more than the API server accepts in one request"
+	for _, c := range changes {
+		if c.Before != nil && len(change.ValueOf(c.Before.Object)) > requestBytes {
+			return fmt.Errorf(tooLarge, c.Ref)
+		}
+	}
+	for _, saved := range contents {
+		if len(saved.JSON) > requestBytes {
+			return fmt.Errorf(tooLarge, "a "+saved.Ref.Kind+" that would be deleted")
+		}
+	}
+	return nil
 }
 
 func alsoHeld(target kube.Ref, contents []snapshot.Object) []kube.Ref {

@@ -23,9 +23,8 @@ var (
 func (e *Entry) guard(ctx context.Context) error {
 	object, err := e.store.Client.Get(ctx, e.Ref)
 	switch {
-	case apierrors.IsNotFound(err) && e.applied && !e.expired():
-		// No sweeper touches a live run, so the record was removed by force and this process has the only copy.
-		return nil
+	case apierrors.IsNotFound(err) && e.applied:
+		return e.stillLive(ctx)
 	case apierrors.IsNotFound(err):
 		return errFinished
 	case err != nil:
@@ -45,6 +44,16 @@ func (e *Entry) guard(ctx context.Context) error {
 		*e = *stored
 	}
 	return errOutdated
+}
+
+// stillLive tells a record that was removed by force, of which this process has the only copy, from one that was swept.
+// No sweeper touches a live run, but a process can outlast its pod as well as its deadline.
+func (e *Entry) stillLive(ctx context.Context) error {
+	running, err := e.store.Injectors(ctx, e.Ref.Namespace)
+	if err == nil && !e.Live(running) {
+		return errFinished
+	}
+	return err
 }
 
 // retrying runs a step again for as long as it finds that the record has moved on.
@@ -67,28 +76,19 @@ func (e *Entry) retrying(ctx context.Context, step func(context.Context) error) 
 // run it, at once or in turn, and stop anywhere. ErrWaiting tells a failure that time alone may mend.
 func (e *Entry) Undo(ctx context.Context) error { return e.retrying(ctx, e.undo) }
 
-// Close undoes the changes and then, only if that succeeded, deletes the record.
+// Close undoes the changes and then, only if that succeeded, deletes the record and its parts. It looks for parts even
+// if the record names none: a Save that stopped half way has not named them yet, and a spent record no longer does.
 func (e *Entry) Close(ctx context.Context) error {
-	hasParts := false
 	err := e.retrying(ctx, func(ctx context.Context) error {
-		hasParts = hasParts || len(e.Parts) > 0
 		if err := e.undo(ctx); err != nil {
 			return err
 		}
 		return e.drop(ctx)
 	})
-	if err != nil || !hasParts {
+	if err != nil {
 		return err
 	}
 	return e.store.dropPartsOf(ctx, e.Ref.Namespace, e.Job.UID)
-}
-
-// Close also drops the parts of a Save that failed half way, which the record never named.
-func (c *Claim) Close(ctx context.Context) error {
-	if err := c.Entry.Close(ctx); err != nil || !c.madeParts {
-		return err
-	}
-	return c.store.dropPartsOf(ctx, c.Ref.Namespace, c.Job.UID)
 }
 
 // drop empties the record as it lifts the finalizer, so that a record which outlives a crash here undoes nothing twice.

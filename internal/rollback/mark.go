@@ -83,6 +83,9 @@ type Marked struct {
 	mark       mark
 }
 
+// Job is the run that the mark says it belongs to.
+func (m Marked) Job() types.UID { return m.mark.Job }
+
 // Marked lists the marked objects of a collection. Call it before List: a record exists before its mark does.
 func (s Store) Marked(ctx context.Context, collection kube.Ref) ([]Marked, error) {
 	var all []Marked
@@ -115,7 +118,11 @@ func (s Store) Orphaned(m Marked, records map[types.UID]*Entry) bool {
 
 // UndoMarked restores the marked object, and only that, from its mark.
 func (s Store) UndoMarked(ctx context.Context, m Marked) error {
-	u := undoer{client: s.Client, job: m.mark.Job, guard: func(context.Context) error { return nil }}
+	return s.undoMarked(ctx, m, func(context.Context) error { return nil })
+}
+
+func (s Store) undoMarked(ctx context.Context, m Marked, guard func(context.Context) error) error {
+	u := undoer{client: s.Client, job: m.mark.Job, guard: guard}
 	if !m.Ref.Is(kube.ConfigMap) {
 		return u.undoCreate(ctx, m.Ref)
 	}
@@ -123,12 +130,14 @@ func (s Store) UndoMarked(ctx context.Context, m Marked) error {
 	return u.undoSet(ctx, change.Change{Action: change.Set, Ref: m.Ref, Edits: m.mark.Edits, Owners: m.mark.Owners})
 }
 
-// undoMarkOn keeps a fault whose record has vanished from being saved as a new run's original.
-func (s Store) undoMarkOn(ctx context.Context, target kube.Ref) error {
+// undoEarlierMark keeps a fault whose record has vanished from being saved as a new run's original. Only while the
+// claim stands is a mark known not to be a live run's.
+func (c *Claim) undoEarlierMark(ctx context.Context) error {
+	target := c.Target()
 	if !target.Is(kube.ConfigMap) {
 		return nil
 	}
-	object, err := s.Client.Get(ctx, target)
+	object, err := c.store.Client.Get(ctx, target)
 	if err != nil {
 		return kube.IgnoreNotFound(err)
 	}
@@ -136,5 +145,5 @@ func (s Store) undoMarkOn(ctx context.Context, target kube.Ref) error {
 	if unreadable != nil {
 		return nil //nolint:nilerr // No mark, or none that says what to undo.
 	}
-	return s.UndoMarked(ctx, Marked{Ref: target, mark: m})
+	return c.store.undoMarked(ctx, Marked{Ref: target, mark: m}, c.guard)
 }

@@ -77,7 +77,6 @@ type partWriter func([]byte) error
 func (w partWriter) Write(content []byte) (int, error) { return len(content), w(content) }
 
 func (c *Claim) savePart(ctx context.Context, name string, content []byte) error {
-	c.madeParts = true
 	labels := c.labels()
 	labels[partLabel] = "true"
 	_, err := c.store.Client.Typed.CoreV1().Secrets(c.Ref.Namespace).Create(ctx, &corev1.Secret{
