@@ -2,6 +2,7 @@ package sweeper
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,7 +37,8 @@ func (s *sweep) findMarked(ctx context.Context) []rollback.Marked {
 	return all
 }
 
-func (s *sweep) undoMarked(ctx context.Context, orphans []rollback.Marked) {
+// undoMarked adds its failures to undone, so that their Jobs are not called clean.
+func (s *sweep) undoMarked(ctx context.Context, orphans []rollback.Marked, undone map[types.UID]error) {
 	for _, m := range orphans {
 		entry := Entry{Object: m.Ref, About: "its own rollback annotation", Outcome: Undone}
 		switch {
@@ -46,7 +48,15 @@ func (s *sweep) undoMarked(ctx context.Context, orphans []rollback.Marked) {
 		case s.DryRun:
 			s.note(entry, nil)
 		default:
-			s.note(entry, s.store.UndoMarked(ctx, m))
+			err := s.store.UndoMarked(ctx, m)
+			if err != nil && undone[m.Job()] == nil {
+				undone[m.Job()] = fmt.Errorf("the record is gone, and the target's own rollback could not be applied: %s", kube.Reason(err))
+			}
+			if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) {
+				// As with an unreadable mark, what is wrong is in the hands of the object's editors.
+				entry.About, entry.Outcome, err = entry.About+" cannot be applied: "+err.Error(), Ignored, nil
+			}
+			s.note(entry, err)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func Sweep(ctx context.Context, client *kube.Client, config install.Config, opti
 		return m.Unreadable == nil && (!complete || !s.store.Orphaned(m, records))
 	})
 	undone := s.closeAll(ctx, stale)
-	s.undoMarked(ctx, orphans)
+	s.undoMarked(ctx, orphans, undone)
 	for _, survey := range surveys {
 		s.dropLeftoverParts(ctx, survey, records)
 		s.settleJobs(ctx, survey, records, undone)
