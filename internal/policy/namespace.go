@@ -12,7 +12,7 @@ var (
 	systemNamespaces = []string{"kube-system", "kube-public", "kube-node-lease", install.DefaultNamespace}
 	builtInPrefixes  = []string{"openshift-", "chaos-", "redhat-ods-"}
 	// chartTypes are those that the chart creates outside its own namespaces.
-	chartTypes = []kube.Type{kube.ClusterRole, kube.ClusterRoleBinding, kube.RoleBinding, kube.MutatingWebhooks, kube.ValidatingWebhooks}
+	chartTypes = []kube.Type{kube.ClusterRole, kube.ClusterRoleBinding, kube.Role, kube.RoleBinding, kube.MutatingWebhooks, kube.ValidatingWebhooks}
 )
 
 // checkNamespace: no fault may land in a system namespace, in one of Snapback's, in one that is marked as protected,

@@ -24,4 +24,12 @@ rules:
   - {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson .Values.targetNamespaces }}, verbs: [get, list, watch]}
   {{- end }}
 {{- include "snapback.bind" (dict "root" . "name" "snapback-preflight" "to" (list "injector")) }}
+
+{{- if $confined }}
+{{- include "snapback.role" (list . "snapback-namespace-events" "default") }}
+# A listed Namespace can be a target or be checked, and Events on it are kept here.
+rules:
+  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+{{- include "snapback.bind" (dict "root" . "name" "snapback-namespace-events" "local" true "in" (list "default") "to" (list "injector")) }}
+{{- end }}
 {{- end }}
