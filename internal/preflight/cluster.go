@@ -14,6 +14,7 @@ import (
 	"github.com/snapback-chaos/snapback/internal/change"
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/rollback"
 	"github.com/snapback-chaos/snapback/internal/snapshot"
 )
 
@@ -31,10 +32,10 @@ func (in *Inspection) Deletion(ctx context.Context, root change.Change, contents
 			in.flag(experiment.Volumes, in.name(object.Ref))
 		}
 	}
-	needs := map[access.Need]bool{}
-	for _, object := range append(slices.Clip(contents.Objects), snapshot.Object{Ref: root.Ref}) {
-		needs[access.Need{Verb: "create", Ref: object.Ref.Named(object.Ref.Namespace, "")}] = true
+	if err := in.admissible(ctx, append([]snapshot.Object{snapshot.Of(root.Ref.Type, root.Before)}, contents.Objects...)); err != nil {
+		return err
 	}
+	rebinds := false
 	for name, claim := range in.volumes {
 		volume := kube.PersistentVolume.Named("", name)
 		object, err := in.requester.Client.Get(ctx, volume)
@@ -45,11 +46,13 @@ func (in *Inspection) Deletion(ctx context.Context, root change.Change, contents
 		case kube.Text(object.Object, "spec", "persistentVolumeReclaimPolicy") != string(corev1.PersistentVolumeReclaimRetain):
 			in.flag(experiment.Volumes, in.name(claim))
 		default:
-			needs[access.Need{Verb: "update", Ref: volume.Named("", "")}] = true
+			rebinds = true
 		}
 	}
-	if err := in.ownRights(ctx, needs); err != nil {
-		return err
+	if rebinds {
+		if err := in.ownRight(ctx, access.Need{Verb: "update", Ref: kube.PersistentVolume.Named("", "")}); err != nil {
+			return err
+		}
 	}
 	switch {
 	case root.Ref.Is(kube.Namespace):
@@ -60,17 +63,34 @@ func (in *Inspection) Deletion(ctx context.Context, root change.Change, contents
 	return nil
 }
 
-func (in *Inspection) ownRights(ctx context.Context, needs map[access.Need]bool) error {
-	for need := range needs {
-		review, err := in.requester.Client.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
-			&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: need.Attributes()}},
-			metav1.CreateOptions{})
-		if err != nil {
-			return fmt.Errorf("review Snapback's own access: %w", err)
+// mostTried bounds the trials of each kind, since the snapshot ages while they run.
+const mostTried = 20
+
+// admissible flags what Snapback has no right to create, or what a policy newer than the object would keep out.
+func (in *Inspection) admissible(ctx context.Context, objects []snapshot.Object) error {
+	tried := map[kube.Ref]int{}
+	objects = slices.DeleteFunc(objects, func(object snapshot.Object) bool {
+		collection := object.Ref.Named(object.Ref.Namespace, "")
+		tried[collection]++
+		return tried[collection] > mostTried
+	})
+	for i, refusal := range rollback.TryRestore(ctx, in.requester.Client, objects) {
+		if refusal != nil {
+			in.flag(experiment.Unreadable, fmt.Sprintf("the API server would refuse %s (%s)", in.name(objects[i].Ref), kube.Reason(refusal)))
 		}
-		if !review.Status.Allowed {
-			in.flag(experiment.Unreadable, "Snapback may not "+need.String())
-		}
+	}
+	return ctx.Err()
+}
+
+func (in *Inspection) ownRight(ctx context.Context, need access.Need) error {
+	review, err := in.requester.Client.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
+		&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: need.Attributes()}},
+		metav1.CreateOptions{})
+	if err != nil {
+		return fmt.Errorf("review Snapback's own access: %w", err)
+	}
+	if !review.Status.Allowed {
+		in.flag(experiment.Unreadable, "Snapback may not "+need.String())
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"bytes"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -59,9 +60,18 @@ func (in *Inspection) edited(c change.Change) {
 	case under("spec") && c.Ref.Is(kube.PersistentVolume, kube.PersistentVolumeClaim),
 		under("spec", "replicas") && c.Ref.Is(kube.StatefulSet) && scaleDeletes:
 		in.flag(experiment.Volumes, in.name(c.Ref))
-	case under("spec", "type") && loadBalancer(c.Ref, c.Before):
+	case c.Ref.Is(kube.Service) && under("spec", "type") && losesAddress(c):
 		in.flag(experiment.LoadBalancers, in.name(c.Ref))
 	}
+}
+
+// losesAddress tells a change of a Service's type after which the API server frees its node ports or its cluster IP.
+func losesAddress(c change.Change) bool {
+	toName := func(e change.Edit) bool {
+		return bytes.Contains(e.Injected, change.ValueOf(corev1.ServiceTypeExternalName))
+	}
+	was := corev1.ServiceType(kube.Text(c.Before.Object, "spec", "type"))
+	return was == corev1.ServiceTypeLoadBalancer || was == corev1.ServiceTypeNodePort || slices.ContainsFunc(c.Edits, toName)
 }
 
 func loadBalancer(ref kube.Ref, object *unstructured.Unstructured) bool {

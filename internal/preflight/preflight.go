@@ -110,7 +110,7 @@ func (in *Inspection) Err(accepted []experiment.Hazard) error {
 var consequences = map[experiment.Hazard]string{
 	experiment.Volumes:              "a volume or its data could not be put back",
 	experiment.Finalizers:           "a finalizer may hang, or destroy something outside the cluster",
-	experiment.LoadBalancers:        "a load balancer would lose its address",
+	experiment.LoadBalancers:        "a Service would lose the address that others reach it by",
 	experiment.Tokens:               "a service account token would stop working for good",
 	experiment.APIBackends:          "the API server depends on a Service here, and may refuse the restore without it",
 	experiment.Unreadable:           "objects could not be saved or made again",

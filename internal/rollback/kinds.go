@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,17 +12,17 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/snapback-chaos/snapback/internal/change"
-	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/fields"
 	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/snapshot"
 )
 
 // adapt makes the changes that some kinds need before they can be created again.
-func (r *restore) adapt(ctx context.Context, saved snapshot.Object, original, object *unstructured.Unstructured) error {
-	switch ref := saved.Ref; {
+func adapt(ref kube.Ref, original, object *unstructured.Unstructured) error {
+	switch {
 	case ref.Is(kube.PersistentVolumeClaim):
-		return r.adaptClaim(ctx, saved, object)
+		// With these a new claim would count as bound, to a volume that is not, and stay Lost.
+		removeMetadata(object, "annotations", "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller")
 	case ref.Is(kube.Job):
 		return adaptJob(original, object)
 	case ref.Is(kube.Secret) && kube.Text(object.Object, "type") == string(corev1.SecretTypeServiceAccountToken):
@@ -79,13 +78,11 @@ func releaseAddress(service *unstructured.Unstructured, refusal error) bool {
 	return err == nil && path.Get(service) != nil && path.Set(service, nil) == nil
 }
 
-// adaptClaim frees a retained volume for the claim of the same name, and no other. A claim whose volume went with it
+// freeVolume frees a retained volume for the claim of the same name, and no other. A claim whose volume went with it
 // is left to get a new one.
-func (r *restore) adaptClaim(ctx context.Context, saved snapshot.Object, claim *unstructured.Unstructured) error {
-	// With these a new claim would count as bound, to a volume that is not, and stay Lost.
-	removeMetadata(claim, "annotations", "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller")
+func (r *restore) freeVolume(ctx context.Context, saved snapshot.Object, claim *unstructured.Unstructured) error {
 	name := kube.Text(claim.Object, "spec", "volumeName")
-	if name == "" {
+	if !saved.Ref.Is(kube.PersistentVolumeClaim) || name == "" {
 		return nil
 	}
 	if old, err := r.client.Get(ctx, saved.Ref); err == nil && old.GetUID() == saved.UID || kube.IgnoreNotFound(err) != nil {
@@ -105,64 +102,6 @@ func (r *restore) adaptClaim(ctx context.Context, saved snapshot.Object, claim *
 	if lost || apierrors.IsNotFound(err) {
 		unstructured.RemoveNestedField(claim.Object, "spec", "volumeName")
 		return nil
-	}
-	return err
-}
-
-// adaptJob drops the selector that was generated from the old UID, and holds a finished Job back until concludeJob.
-func adaptJob(original, object *unstructured.Unstructured) error {
-	job, err := kube.As[batchv1.Job](original)
-	if err != nil {
-		return err
-	}
-	if job.Spec.ManualSelector == nil || !*job.Spec.ManualSelector {
-		unstructured.RemoveNestedField(object.Object, "spec", "selector")
-		for _, key := range jobUIDLabels {
-			removeMetadata(object, "labels", key)
-			unstructured.RemoveNestedField(object.Object, "spec", "template", "metadata", "labels", key)
-		}
-	}
-	if experiment.Finished(job) {
-		return suspend.Set(object, change.ValueOf(true))
-	}
-	return nil
-}
-
-var (
-	suspend      = change.Keys("spec", "suspend")
-	jobUIDLabels = []string{batchv1.ControllerUidLabel, "controller-uid"}
-)
-
-// concludeJob labels a Job with its new UID. A finished one gets its status back, and is only then let go.
-func (r *restore) concludeJob(ctx context.Context, ref kube.Ref, original, object *unstructured.Unstructured) error {
-	if !ref.Is(kube.Job) {
-		return nil
-	}
-	was, err := kube.As[batchv1.Job](original)
-	if err != nil {
-		return err
-	}
-	if experiment.Finished(was) {
-		if err := r.restoreStatus(ctx, ref, original, object); err != nil {
-			return err
-		}
-	}
-	for _, key := range jobUIDLabels {
-		if was.Labels[key] == string(was.UID) {
-			setLabel(object, key, string(object.GetUID()))
-		}
-	}
-	return suspend.Set(object, suspend.Get(original))
-}
-
-// restoreStatus writes the status alone, and leaves object as it was stored.
-func (r *restore) restoreStatus(ctx context.Context, ref kube.Ref, original, object *unstructured.Unstructured) error {
-	owners := object.GetOwnerReferences()
-	object.Object["status"] = original.Object["status"]
-	stored, err := r.client.At(ref).UpdateStatus(ctx, object, updateOptions)
-	if err == nil {
-		object.Object = stored.Object
-		object.SetOwnerReferences(owners)
 	}
 	return err
 }

@@ -33,7 +33,10 @@ func (r *restore) create(ctx context.Context, saved snapshot.Object) error {
 	} else {
 		setLabel(object, restoringLabel, string(r.job))
 	}
-	if err := r.adapt(ctx, saved, original, object); err != nil {
+	if err := adapt(saved.Ref, original, object); err != nil {
+		return err
+	}
+	if err := r.freeVolume(ctx, saved, object); err != nil {
 		return err
 	}
 	live, err := r.post(ctx, saved.Ref, object, options)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -128,21 +129,26 @@ func (r *restore) bringBack(ctx context.Context, wanted []int) {
 // each runs a step on the objects that have not failed yet.
 func (r *restore) each(indexes []int, step func(int) error) {
 	indexes = slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return r.failures[i] != nil })
-	results := make([]error, len(indexes))
-	var group errgroup.Group
-	group.SetLimit(restoreWorkers)
-	for at, i := range indexes {
-		group.Go(func() error {
-			results[at] = step(i)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	for at, err := range results {
+	for at, err := range concurrently(indexes, step) {
 		if err != nil {
 			r.failures[indexes[at]] = err
 		}
 	}
+}
+
+// concurrently returns each item's error.
+func concurrently[T any](items []T, step func(T) error) []error {
+	results := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(restoreWorkers)
+	for i, item := range items {
+		group.Go(func() error {
+			results[i] = step(item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return results
 }
 
 // order puts first what others need in order to be admitted or to start safely. Quotas come last, since one would
@@ -200,14 +206,22 @@ func (r *restore) readBack(ctx context.Context, wanted []int) []int {
 func (r *restore) names(ctx context.Context, collection kube.Ref, indexes []int) (map[string]bool, error) {
 	present := map[string]bool{}
 	objects := r.client.Metadata.Resource(collection.GVR()).Namespace(collection.Namespace)
-	if len(indexes) == 1 {
-		name := r.saved[indexes[0]].Ref.Name
-		object, err := objects.Get(ctx, name, metav1.GetOptions{})
-		present[name] = err == nil && object.DeletionTimestamp == nil
-		return present, kube.IgnoreNotFound(err)
+	if len(indexes) > 1 {
+		err := kube.Each(ctx, objects.List, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) error {
+			present[object.Name] = object.DeletionTimestamp == nil
+			return nil
+		})
+		// A fault on one named object grants no right to list.
+		if !apierrors.IsForbidden(err) {
+			return present, err
+		}
 	}
-	return present, kube.Each(ctx, objects.List, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) error {
-		present[object.Name] = object.DeletionTimestamp == nil
-		return nil
-	})
+	for _, i := range indexes {
+		object, err := objects.Get(ctx, r.saved[i].Ref.Name, metav1.GetOptions{})
+		if kube.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		present[r.saved[i].Ref.Name] = err == nil && object.DeletionTimestamp == nil
+	}
+	return present, nil
 }

@@ -2,15 +2,9 @@
 package snapshot
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,18 +13,6 @@ import (
 	"github.com/snapback-chaos/snapback/internal/change"
 	"github.com/snapback-chaos/snapback/internal/kube"
 )
-
-// The most that a snapshot may hold.
-const (
-	MaxObjects = 20_000
-	MaxBytes   = 256 << 20
-)
-
-// ErrTooLarge is the error for a deletion that would take more than a snapshot may hold.
-var ErrTooLarge = fmt.Errorf("it would take more than %d objects or %d MiB, which is more than Snapback can put back", MaxObjects, MaxBytes>>20)
-
-// workers bounds the requests in flight.
-const workers = 8
 
 // Object is a saved object. It is stored in rollback records, so its JSON is a released format.
 type Object struct {
@@ -66,126 +48,4 @@ func (o Object) Decode() (*unstructured.Unstructured, error) {
 		return nil, fmt.Errorf("the saved %s is not an object", o.Ref.Kind)
 	}
 	return object, nil
-}
-
-// Contents is what goes with a deleted object.
-type Contents struct {
-	// Objects are those to restore.
-	Objects []Object
-	// Counts has, by kind, all that was found, derived objects too.
-	Counts map[string]int
-	// Unreadable names the resources and API groups that could not be listed.
-	Unreadable []string
-}
-
-// Visitor sees each object that would go, once, with no two calls at a time.
-type Visitor func(ref kube.Ref, object *unstructured.Unstructured, derived bool)
-
-// Capture reads the contents of a namespace, and the dependents of it or of any other object.
-func Capture(ctx context.Context, client *kube.Client, root change.Change, visit Visitor) (Contents, error) {
-	all, unanswered, err := Types(client)
-	if err != nil {
-		return Contents{}, err
-	}
-	c := &capture{
-		client: client, root: root, visit: visit, ofPods: map[types.UID]bool{},
-		Contents: Contents{Counts: map[string]int{}, Unreadable: unanswered},
-	}
-	namespaced := slices.DeleteFunc(slices.Clone(all), func(t kube.Type) bool { return !t.Namespaced })
-	if root.Ref.Namespaced {
-		// Only a cluster-scoped owner, such as a Namespace, can have dependents outside one namespace.
-		all = namespaced
-	}
-	// The search comes first, so that what is saved is as fresh as it can be.
-	err = c.listEach(ctx, all, root.Ref.Namespace, c.findOwned)
-	if err == nil {
-		err = c.takeDependents(ctx)
-	}
-	if err == nil && root.Ref.Is(kube.Namespace) {
-		err = c.listEach(ctx, namespaced, root.Ref.Name, c.takeAll)
-	}
-	if err != nil {
-		return Contents{}, err
-	}
-	return c.result(), nil
-}
-
-type capture struct {
-	client *kube.Client
-	root   change.Change
-	visit  Visitor
-
-	mu sync.Mutex
-	Contents
-	bytes int
-	// owned holds, without their JSON, the objects that may be dependents.
-	owned []Object
-	// ofPods marks the saved objects that only pods own.
-	ofPods map[types.UID]bool
-}
-
-// listEach notes each kind whose list failed, which is for preflight to weigh.
-func (c *capture) listEach(ctx context.Context, kinds []kube.Type, namespace string, list func(context.Context, kube.Ref) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
-	for _, t := range kinds {
-		group.Go(func() error {
-			err := list(groupCtx, t.Named(namespace, ""))
-			if err == nil || errors.Is(err, ErrTooLarge) || groupCtx.Err() != nil {
-				return err
-			}
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.Unreadable = append(c.Unreadable, t.GVR().GroupResource().String())
-			return nil
-		})
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
-}
-
-// result leaves out what belongs to pods that will not come back.
-func (c *capture) result() Contents {
-	returning := map[types.UID]bool{c.root.UID: true}
-	for _, object := range c.Objects {
-		returning[object.UID] = true
-	}
-	c.Objects = slices.DeleteFunc(c.Objects, func(object Object) bool {
-		return c.ofPods[object.UID] && !slices.ContainsFunc(object.Owners, func(pod types.UID) bool { return returning[pod] })
-	})
-	slices.SortFunc(c.Objects, func(a, b Object) int {
-		return cmp.Or(cmp.Compare(a.Ref.Kind, b.Ref.Kind), cmp.Compare(a.Ref.Name, b.Ref.Name))
-	})
-	c.Unreadable = slices.Compact(slices.Sorted(slices.Values(c.Unreadable)))
-	return c.Contents
-}
-
-// page keeps a page of the largest objects within the memory limit.
-var page = metav1.ListOptions{Limit: 100}
-
-func (c *capture) takeAll(ctx context.Context, collection kube.Ref) error {
-	return kube.Each(ctx, c.client.At(collection).List, page, func(object *unstructured.Unstructured) error {
-		return c.take(collection.Type, object)
-	})
-}
-
-func (c *capture) take(t kube.Type, object *unstructured.Unstructured) error {
-	var saved Object
-	// An object that is already being deleted is meant to go.
-	derived := remade(t, object) || object.GetDeletionTimestamp() != nil
-	if !derived {
-		saved = Of(t, object)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.Counts[t.Kind]++
-	c.visit(t.Named(object.GetNamespace(), object.GetName()), object, derived)
-	if !derived {
-		c.Objects = append(c.Objects, saved)
-		c.bytes += len(saved.JSON)
-		c.ofPods[saved.UID] = ofPods(object)
-	}
-	if len(c.Objects) > MaxObjects || c.bytes > MaxBytes {
-		return ErrTooLarge
-	}
-	return nil
 }

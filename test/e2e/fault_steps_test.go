@@ -109,6 +109,13 @@ func (s site) ends(job *batchv1.Job, want ...experiment.Code) experiment.Result 
 	return result
 }
 
+// awaitCleanup is for an undo that waits on the garbage collector. On a busy machine the sweeper may have to finish it.
+func (s site) awaitCleanup(job *batchv1.Job) *batchv1.Job {
+	s.T.Helper()
+	s.Until(harness.Verdict, "the cleanup", func() bool { return s.AwaitResult(job).Cleanup == experiment.Done })
+	return job
+}
+
 func (s site) abort(job *batchv1.Job) {
 	s.T.Helper()
 	s.Kubectl("-n", job.Namespace, "patch", "job", job.Name, "-p", `{"spec":{"suspend":true}}`)

@@ -97,7 +97,7 @@ func TestPreflightRefusesEachHazardUntilItIsAccepted(t *testing.T) {
 	s.await("jsonpath={.metadata.deletionTimestamp}", "configmap/held")
 	s.kubectl("patch", "configmap/held", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
 	t.Cleanup(func() { s.kubectl("patch", "configmap/held", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`) })
-	s.ends(job, experiment.NotDetected)
+	s.ends(s.awaitCleanup(job), experiment.NotDetected)
 
 	s.await("jsonpath={.data.token}", "secret/token")
 	after := s.inventory(types...)
@@ -126,4 +126,15 @@ func TestPreflightRefusesToDeleteAPodThatWouldThenRunTwice(t *testing.T) {
 	s.kubectl("run", "migration", "--restart=Never", "--image", harness.WorkloadImage, "--", "exit", "0")
 	s.await("jsonpath={.status.phase}=Succeeded", "pod/migration")
 	assert.Contains(t, s.refusal(s.fields("ResourceDeletion", objectOf(kube.Pod, "migration"))), "twice")
+}
+
+func TestPreflightRefusesToDeleteWhatAdmissionWouldNoLongerLetIn(t *testing.T) {
+	s := newSite(t)
+	s.apply(`{apiVersion: v1, kind: Pod, metadata: {name: legacy}, spec: {schedulingGates: [{name: example.com/never}], containers: [{name: idle, image: "$IMAGE"}]}}`)
+	s.Kubectl("label", "namespace", s.ns, "pod-security.kubernetes.io/enforce=restricted")
+	for _, fields := range []harness.Fields{s.fields("NamespaceDeletion"), s.fields("ResourceDeletion", objectOf(kube.Pod, "legacy"))} {
+		// Were it to go ahead, its record could never be closed.
+		why := s.refusal(amended(fields, harness.Fields{"dryRun": "true"}))
+		assert.Regexp(t, s.expand(`\[unreadable] [^;]*: the API server would refuse Pod $NS/legacy \(Forbidden\)`), why)
+	}
 }

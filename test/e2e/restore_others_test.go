@@ -76,7 +76,7 @@ func TestRestoreBringsBackWhatANamespaceOwnsOutsideItself(t *testing.T) {
 	}
 	before := read()
 
-	result := s.ends(s.Submit(s.fields("NamespaceDeletion")), experiment.NotDetected)
+	result := s.ends(s.awaitCleanup(s.Submit(s.fields("NamespaceDeletion"))), experiment.NotDetected)
 	assert.Equal(t, 1, result.Resources["Secret"])
 	s.assertSame(before, read())
 }
@@ -92,7 +92,7 @@ func TestRestoreBringsBackADeletedOwnersDependents(t *testing.T) {
 	types := []kube.Type{kube.Service, kube.ConfigMap, kube.Secret, {Version: "v1", Kind: "Endpoints", Resource: "endpoints", Namespaced: true}}
 	before := s.inventory(types...)
 
-	s.ends(s.Submit(s.fields("ResourceDeletion", objectOf(kube.Service, "database"), harness.Fields{"recoveryTimeout": "3s"})), experiment.NotDetected)
+	s.ends(s.awaitCleanup(s.Submit(s.fields("ResourceDeletion", objectOf(kube.Service, "database")))), experiment.NotDetected)
 	after := s.inventory(types...)
 	s.assertSame(before, after)
 	assert.NotEqual(t, before.uids()["Secret/grandchild"], after.uids()["Secret/grandchild"])
