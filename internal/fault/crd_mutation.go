@@ -59,6 +59,8 @@ func mutable(path change.Path) error {
 		}
 	case slices.Contains([]string{"apiVersion", "kind", "status", "immutable", "stringData"}, top):
 		return fmt.Errorf("%s cannot be set and then put back", top)
+	case path.Under("spec", "activeDeadlineSeconds"), path.Under("spec", "ttlSecondsAfterFinished"):
+		return errors.New("it would end or delete a pod or a Job for good")
 	case path[len(path)-1].Key == "":
 		return errors.New("name a field of the list item, or the whole list")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -57,22 +58,26 @@ func (in *Input) quantity(field string) resource.Quantity {
 // plainQuantity keeps out exponents, which can take minutes to expand.
 var plainQuantity = regexp.MustCompile(`^[\d.]{1,18}[a-zA-Z]{0,2}$`)
 
-// exhausted reports whether the quota is used up, or would refuse another of one of the pods. It refuses any
-// container that requests nothing of a resource that it limits.
+// exhausted reports whether the quota is used up, or would refuse another of one of the pods.
 func exhausted(status corev1.ResourceQuotaStatus, pods []*corev1.Pod) bool {
 	for name, used := range status.Used {
 		room := status.Hard[name].DeepCopy()
 		room.Sub(used)
-		if room.Sign() <= 0 {
+		tooLarge := func(pod *corev1.Pod) bool { return !fits(pod, name, room.DeepCopy()) }
+		if room.Sign() <= 0 || name != corev1.ResourcePods && slices.ContainsFunc(pods, tooLarge) {
 			return true
-		}
-		for _, pod := range pods {
-			for _, container := range pod.Spec.Containers {
-				if request := container.Resources.Requests[name]; name != corev1.ResourcePods && (request.IsZero() || request.Cmp(room) > 0) {
-					return true
-				}
-			}
 		}
 	}
 	return false
+}
+
+// fits is false for a pod with a container that requests none of the resource, since a quota refuses that too.
+func fits(pod *corev1.Pod, name corev1.ResourceName, room resource.Quantity) bool {
+	for _, container := range pod.Spec.Containers {
+		request, stated := container.Resources.Requests[name]
+		if room.Sub(request); !stated || room.Sign() < 0 {
+			return false
+		}
+	}
+	return true
 }
