@@ -37,6 +37,11 @@ func generate() (map[string][]byte, error) {
 	if files[chart+"values.schema.json"], err = valuesSchema(values); err != nil {
 		return nil, err
 	}
+	for name, source := range map[string]string{"faults.md": faultsSource, "annotations.md": annotationsSource} {
+		if files["../../docs/"+name], err = referencePage(source); err != nil {
+			return nil, fmt.Errorf("%s.in: %w", name, err)
+		}
+	}
 	files[chart+"files/faults.yaml"], err = faultsFile()
 	return files, err
 }
