@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/snapback-chaos/snapback/internal/fault"
-	"github.com/snapback-chaos/snapback/internal/install"
 	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/rollback"
 )
@@ -77,25 +76,3 @@ func (s *sweep) dropLeftoverParts(ctx context.Context, found survey, records map
 	}
 }
 
-// releaseAccess lets a deleted experiment namespace go. Where the sweeper's rights come from a RoleBinding in it, a
-// finalizer keeps that binding for as long as there are records to undo.
-func (s *sweep) releaseAccess(ctx context.Context, namespace string) {
-	ref := kube.RoleBinding.Named(namespace, install.SweeperName)
-	binding, err := s.client.Get(ctx, ref)
-	if err != nil || binding.GetDeletionTimestamp() == nil || s.DryRun {
-		return
-	}
-	if left, err := s.survey(ctx, namespace); err == nil && len(left.records)+len(left.parts) == 0 {
-		s.note(Entry{Object: ref, About: "the finalizer", Outcome: Removed}, release(ctx, s.client, namespace))
-	}
-}
-
-func release(ctx context.Context, client *kube.Client, namespace string) error {
-	patch := `{"metadata":{"$deleteFromPrimitiveList/finalizers":["` + rollback.Finalizer + `"]}}`
-	_, err := client.Typed.RbacV1().RoleBindings(namespace).Patch(ctx, install.SweeperName, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
-	if apierrors.IsForbidden(err) {
-		// The right comes with the binding, so without one there is nothing to release.
-		return nil
-	}
-	return kube.IgnoreNotFound(err)
-}

@@ -75,8 +75,8 @@ func Sweep(ctx context.Context, client *kube.Client, config install.Config, opti
 		s.dropLeftoverParts(ctx, survey, records)
 		s.settleJobs(ctx, survey, records, undone)
 		s.deleteExpired(ctx, survey)
-		s.releaseAccess(ctx, survey.namespace)
 	}
+	s.releaseAccess(ctx)
 	s.report.Status.SweptAt = s.Now().UTC()
 	return s.report, ctx.Err()
 }

@@ -50,11 +50,11 @@ func Uninstall(ctx context.Context, client *kube.Client, config install.Config, 
 	if report.Status.Standing > 0 {
 		return fmt.Errorf("%d experiments did not stop; uninstall again once they have", report.Status.Standing)
 	}
-	var failures []error
-	for _, namespace := range config.ExperimentNamespaces {
-		failures = append(failures, release(ctx, client, namespace))
+	held, err := heldBindings(ctx, client)
+	for _, binding := range held {
+		err = errors.Join(err, release(ctx, client, binding.Namespace))
 	}
-	return errors.Join(failures...)
+	return err
 }
 
 func suspendAll(ctx context.Context, client *kube.Client, namespace string) error {

@@ -66,6 +66,12 @@ func TestChartConfinedToTargetNamespacesDriftsThereAndLosesNothingWithAnExperime
 	assert.Equal(t, experiment.Resilient, result.Verdict)
 
 	r.deleteInMidFault(lab, plain)
+	assert.True(t, r.AwaitResult(r.inject(r.drift(managed))).Passed(), "experiments go on in the other experiment namespace")
+
+	r.deploy(fmt.Sprintf("{faults: [ConfigDrift], targetNamespaces: [%s], experimentNamespaces: [%s]}", plain, lab))
+	r.sweep()
+	assert.Empty(t, r.Kubectl("-n", harness.ExperimentNamespace, "get", "rolebindings", "-l", kube.PartOfLabel+"=snapback", "-o=name"),
+		"the binding in a dropped namespace is let go")
 	r.uninstall()
 	assert.Empty(t, r.Kubectl("get", "rolebindings", "-A", "-l", kube.PartOfLabel+"=snapback", "-o=name"), "no finalizer holds a binding back")
 }

@@ -22,6 +22,7 @@ rules:
   - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list]}
   {{- if $confined }}
   - {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson .Values.targetNamespaces }}, verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson .Values.experimentNamespaces }}, verbs: [get]}
   {{- end }}
 {{- include "snapback.bind" (dict "root" . "name" "snapback-preflight" "to" (list "injector")) }}
 

@@ -17,14 +17,14 @@ rules:
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [patch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], resourceNames: [snapback-sweeper], verbs: [get, patch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], resourceNames: [snapback-sweeper], verbs: [patch]}
 {{- include "snapback.bind" (dict "root" . "name" "snapback-sweeper" "in" .Values.experimentNamespaces "to" $sweeper
   "finalizer" (empty .Values.targetNamespaces | ternary "" "snapback.chaos/rollback")) }}
 
 {{- include "snapback.role" (list . "snapback-sweeper-cluster" "") }}
 rules:
   - {apiGroups: [""], resources: [namespaces], resourceNames: {{ concat .Values.experimentNamespaces .Values.targetNamespaces | toJson }}, verbs: [get]}
-  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], resourceNames: [snapback-sweeper], verbs: [get]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], resourceNames: [snapback-sweeper], verbs: [list]}
   {{- if not .Values.targetNamespaces }}
   {{- include "snapback.recordRules" . | nindent 2 }}
   {{- end }}
