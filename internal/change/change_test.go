@@ -1,0 +1,121 @@
+package change
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/snapback-chaos/snapback/internal/kube"
+)
+
+func sample(t *testing.T) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	require.NoError(t, object.UnmarshalJSON([]byte(`{"kind": "Thing", "metadata": {"name": "web", "namespace": "shop", "finalizers": ["a/b"]},
+		"data": {"app.yaml": "<a>", "empty": ""},
+		"spec": {"big": 9007199254740993, "off": false, "none": {}, "containers": [{"name": "init"}, {"name": "web", "image": "old"}]}}`)))
+	return object
+}
+
+func parse(t *testing.T, text string) Path {
+	path, err := ParsePath(text)
+	require.NoError(t, err)
+	return path
+}
+
+func TestAPathReadsWhatItNames(t *testing.T) {
+	for text, want := range map[string]string{
+		`spec.containers[1].image`:        `"old"`,
+		`.spec.containers[name=web].name`: `"web"`,
+		`data["app.yaml"]`:                `"\u003ca\u003e"`,
+		`data['app.yaml']`:                `"\u003ca\u003e"`,
+		`data.empty`:                      `""`,
+		`spec.off`:                        `false`,
+		`spec.big`:                        `9007199254740993`,
+		`spec.containers[2]`:              ``,
+		`spec.containers[name=db].image`:  ``,
+		`spec.off.deeper`:                 ``,
+		`data[0]`:                         ``,
+	} {
+		path := parse(t, text)
+		assert.Equal(t, want, string(path.Get(sample(t))), text)
+		assert.Equal(t, path, parse(t, path.String()), text)
+	}
+}
+
+func TestAMalformedPathIsRefusedWithAnExample(t *testing.T) {
+	for _, text := range []string{"", ".", "spec..a", "spec.", "a[", "a[-1]", "a[9999999]", `a[""]`, "a[name=]", "a b", "a[*]"} {
+		_, err := ParsePath(text)
+		assert.ErrorContains(t, err, "spec.ports[0].port", text)
+	}
+}
+
+func TestContinuingAPathLeavesItAsItIs(t *testing.T) {
+	base := Keys("a", "b", "c")
+	first, second := base.Keys("x"), base.Keys("y")
+	assert.Equal(t, []string{"a.b.c", "a.b.c.x", "a.b.c.y"}, []string{base.String(), first.String(), second.String()})
+	assert.True(t, first.Under("a", "b"))
+	assert.False(t, base.Under("a", "b", "c", "x"))
+}
+
+func TestSettingThroughWhatCannotHoldAFieldFailsAndChangesNothing(t *testing.T) {
+	for _, text := range []string{"spec.off.deeper", "spec.containers[2].image", "spec.containers[name=db].image", "spec.new[0].a", "spec.containers.a"} {
+		object := sample(t)
+		assert.ErrorContains(t, parse(t, text).Set(object, ValueOf("canary")), text)
+		assert.Equal(t, sample(t), object, text)
+	}
+}
+
+func TestAnEditStandsUntilItIsRevertedAndThenLeavesNothing(t *testing.T) {
+	finalizers := Keys("metadata", "finalizers")
+	for _, c := range []struct {
+		path  Path
+		value Value
+	}{
+		{Keys("data", "app.yaml"), ValueOf("")},
+		{Keys("data", "empty"), ValueOf("x")},
+		{Keys("data", "empty"), nil},
+		{Keys("spec", "big"), ValueOf(0)},
+		{Keys("spec", "none", "a", "b"), ValueOf(true)},
+		{Keys("new", "a", "b"), ValueOf(true)},
+		{parse(t, "spec.containers[name=web].command"), ValueOf([]string{"x"})},
+		{finalizers.Then(Step{Member: "c/d"}), ValueOf("c/d")},
+	} {
+		object := sample(t)
+		var edit Edit
+		require.NoError(t, json.Unmarshal(ValueOf(On(Set, kube.ConfigMap, object).With(c.path, c.value).Edits[0]), &edit))
+		assert.False(t, edit.Stands(object), c.path)
+		require.NoError(t, c.path.Set(object, c.value))
+		assert.True(t, edit.Stands(object), c.path)
+		require.NoError(t, edit.Revert(object))
+		assert.Equal(t, sample(t), object, c.path)
+	}
+}
+
+func TestARevertKeepsAParentThatAnotherHasMovedInto(t *testing.T) {
+	object := sample(t)
+	edit := On(Set, kube.ConfigMap, object).With(Keys("new", "ours"), ValueOf(1)).Edits[0]
+	object.Object["new"] = map[string]any{"ours": int64(1), "theirs": int64(2)}
+	require.NoError(t, edit.Revert(object))
+	assert.JSONEq(t, `{"theirs": 2}`, string(Keys("new").Get(object)))
+}
+
+func TestAnEditFollowsANamedItemAndEndsWithIt(t *testing.T) {
+	object, containers := sample(t), Keys("spec", "containers")
+	removal := On(Set, kube.Deployment, object).With(parse(t, "spec.containers[name=web].image"), nil).Edits[0]
+
+	require.NoError(t, containers.Set(object, Value(`[{"name": "web"}, {"name": "init"}]`)))
+	require.True(t, removal.Stands(object))
+	require.NoError(t, removal.Revert(object))
+	assert.JSONEq(t, `[{"name": "web", "image": "old"}, {"name": "init"}]`, string(containers.Get(object)))
+
+	require.NoError(t, containers.Set(object, Value(`[{"name": "init"}]`)))
+	assert.False(t, removal.Stands(object))
+}
+
+func TestAChangeIsDescribedWithoutItsValues(t *testing.T) {
+	c := On(Set, kube.Secret, sample(t)).With(Keys("data", "app.yaml"), ValueOf("canary")).With(Keys("data", "empty"), nil)
+	assert.Equal(t, `change data["app.yaml"], data.empty of Secret shop/web`, c.String())
+}

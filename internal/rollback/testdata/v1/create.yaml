@@ -1,0 +1,21 @@
+apiVersion: v1
+data:
+  record.json: eyJ2ZXJzaW9uIjoxLCJ0eXBlIjoiUXVvdGFFeGhhdXN0aW9uIiwiam9iIjp7Im5hbWUiOiJ0LWdlbngtdjRkaDg5IiwidWlkIjoiYWVjMGFiZTUtYzAyMy00ZTMzLWJjN2UtMzEyZjlhYTQ4Mjk0In0sInBvZCI6eyJuYW1lIjoidC1nZW54LXY0ZGg4OSIsInVpZCI6IjU4NjNiNTExLTRjNTMtNGRkMC05MDVlLWQ5NTcxZTU4YmQ0NiJ9LCJtYWRlQXQiOiIyMDI3LTAxLTAyVDA5OjA5OjEwLjQyODgyNzM0MVoiLCJkZWFkbGluZSI6IjIwMjctMDEtMDJUMDk6MTQ6MTUuNTc1NzkxNDJaIiwiaG9sZHMiOlt7InZlcnNpb24iOiJ2MSIsImtpbmQiOiJSZXNvdXJjZVF1b3RhIiwicmVzb3VyY2UiOiJyZXNvdXJjZXF1b3RhcyIsIm5hbWVzcGFjZWQiOnRydWUsIm5hbWVzcGFjZSI6ImZpeHR1cmUtc2hvcCIsIm5hbWUiOiJ3ZWIifV0sImNoYW5nZXMiOlt7ImFjdGlvbiI6ImNyZWF0ZSIsInJlZiI6eyJ2ZXJzaW9uIjoidjEiLCJraW5kIjoiUmVzb3VyY2VRdW90YSIsInJlc291cmNlIjoicmVzb3VyY2VxdW90YXMiLCJuYW1lc3BhY2VkIjp0cnVlLCJuYW1lc3BhY2UiOiJmaXh0dXJlLXNob3AiLCJuYW1lIjoid2ViIn0sIm9iamVjdCI6eyJhcGlWZXJzaW9uIjoidjEiLCJraW5kIjoiUmVzb3VyY2VRdW90YSIsIm1ldGFkYXRhIjp7Im5hbWUiOiJ3ZWIiLCJuYW1lc3BhY2UiOiJmaXh0dXJlLXNob3AifSwic3BlYyI6eyJoYXJkIjp7InBvZHMiOiIwIn19fX1dfQ==
+  sha256: OTcxMmNkMDQ2MjJmNDllNzkzZTI5MDIzMjg3ODI2OGU0MDgzMThmNmExNTJhYjNmOTFiODZiNGQ0MTI4MmExYg==
+kind: Secret
+metadata:
+  annotations:
+    snapback.chaos/job: t-genx-v4dh89
+    snapback.chaos/target: ResourceQuota fixture-shop/web
+  creationTimestamp: "2027-01-02T09:09:10Z"
+  finalizers:
+  - snapback.chaos/rollback
+  labels:
+    app.kubernetes.io/managed-by: snapback
+    snapback.chaos/job-uid: aec0abe5-c023-4e33-bc7e-312f9aa48294
+    snapback.chaos/rollback: QuotaExhaustion
+  name: chaos-rollback-resourcequota-76ecd5b0d1b9b980
+  namespace: experiments
+  resourceVersion: "103048"
+  uid: 8c18cc03-de6b-4c0c-9353-9de3e369e479
+type: Opaque

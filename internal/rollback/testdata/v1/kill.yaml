@@ -1,0 +1,21 @@
+apiVersion: v1
+data:
+  record.json: eyJ2ZXJzaW9uIjoxLCJ0eXBlIjoiUG9kS2lsbCIsImpvYiI6eyJuYW1lIjoidC1nZW54LTV4NmZydyIsInVpZCI6IjY4NDA0MzA1LWMwOTktNDM5ZS1hYzFhLWEzNGVhMGJjNDk4NSJ9LCJwb2QiOnsibmFtZSI6InQtZ2VueC01eDZmcnciLCJ1aWQiOiJmZTg3YzdhYi1hZjRlLTQ1ZTItYmI2MS0zMzQ3ZDhmMDViN2UifSwibWFkZUF0IjoiMjAyNy0wMS0wMlQwOTowOToxMS4zNjcyNTc0NzRaIiwiZGVhZGxpbmUiOiIyMDI3LTAxLTAyVDA5OjE0OjE2LjQzNzEwMjc3MVoiLCJob2xkcyI6W3sidmVyc2lvbiI6InYxIiwia2luZCI6IlBvZCIsInJlc291cmNlIjoicG9kcyIsIm5hbWVzcGFjZWQiOnRydWUsIm5hbWVzcGFjZSI6ImZpeHR1cmUtc2hvcCJ9XSwiY2hhbmdlcyI6W3siYWN0aW9uIjoia2lsbCIsInJlZiI6eyJ2ZXJzaW9uIjoidjEiLCJraW5kIjoiUG9kIiwicmVzb3VyY2UiOiJwb2RzIiwibmFtZXNwYWNlZCI6dHJ1ZSwibmFtZXNwYWNlIjoiZml4dHVyZS1zaG9wIiwibmFtZSI6IndlYi1hIn0sInVpZCI6IjZmMmYxM2Y4LTlhZTktNDJlYy1iOTViLWNkNGMzYjcxNzUwYiIsInJlc291cmNlVmVyc2lvbiI6IjEwMzI1NCJ9LHsiYWN0aW9uIjoia2lsbCIsInJlZiI6eyJ2ZXJzaW9uIjoidjEiLCJraW5kIjoiUG9kIiwicmVzb3VyY2UiOiJwb2RzIiwibmFtZXNwYWNlZCI6dHJ1ZSwibmFtZXNwYWNlIjoiZml4dHVyZS1zaG9wIiwibmFtZSI6IndlYi1iIn0sInVpZCI6ImVlMGYxOGIwLWI4ODUtNDVjOS04ZTAwLWMzZWJkYThlNzY0YiIsInJlc291cmNlVmVyc2lvbiI6IjEwMzI3MCJ9XX0=
+  sha256: Y2E1OWViZDYwMmZlMWJmZGRiMDMxOTI2YjBiNDYyNjc3NWE5MWIzNTE0NmNiYmE2ZTY5NDgzNGZjMjcxZjI4NA==
+kind: Secret
+metadata:
+  annotations:
+    snapback.chaos/job: t-genx-5x6frw
+    snapback.chaos/target: Pod fixture-shop/*
+  creationTimestamp: "2027-01-02T09:09:11Z"
+  finalizers:
+  - snapback.chaos/rollback
+  labels:
+    app.kubernetes.io/managed-by: snapback
+    snapback.chaos/job-uid: 68404305-c099-439e-ac1a-a34ea0bc4985
+    snapback.chaos/rollback: PodKill
+  name: chaos-rollback-pod-82754100cce0a272
+  namespace: experiments
+  resourceVersion: "103328"
+  uid: 85eac034-88c0-4fcf-9fed-abaae472d009
+type: Opaque
