@@ -1,0 +1,175 @@
+//go:build cluster
+
+package integration
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/snapback-chaos/snapback/internal/change"
+	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/sweeper"
+	"github.com/snapback-chaos/snapback/test/harness"
+)
+
+// cell is one history of the crash matrix: the injector, perhaps a sweeper, perhaps a third party, and then one sweep
+// that nothing disturbs.
+type cell struct {
+	injector, sweeper cut
+	sweeps, newer     bool
+}
+
+// played is the writes that each program made.
+type played struct {
+	injector, sweeper []point
+	reached           bool
+}
+
+// play tries again if a conflict with one of Kubernetes' controllers takes a run past its cut.
+func (c cell) play(t *testing.T, lane *site, faultType string, f fixture) (p played) {
+	for range 3 {
+		s, release := lane.lend(t)
+		p = c.playOnce(s, faultType, f)
+		release()
+		if p.reached || t.Failed() {
+			return p
+		}
+		if f.racesFor != "" && (c.injector.at.resource == f.racesFor || c.sweeper.at.resource == f.racesFor) {
+			t.Skip("Kubernetes made this write needless; the run without it lost nothing")
+		}
+	}
+	require.Fail(t, "the cut was never reached", "injector %v, sweeper %v", p.injector, p.sweeper)
+	return p
+}
+
+func (c cell) playOnce(s *site, faultType string, f fixture) played {
+	scene := f.arrange(s, "x"+rand.String(8))
+	s.awaitControllers()
+	before := s.state()
+	fields := harness.Fields{"type": faultType}
+	maps.Copy(fields, scene.fields)
+	r := s.submit(fields)
+	defer s.remove(kube.Job.Named(s.home, r.job.Name))
+
+	first := s.cutter(c.injector, f.events)
+	result, err := r.inject(first.ctx, first.tap, func() {
+		if c.injector.mishap == "" {
+			assert.False(s.T, sameContent(before, s.state()), "the fault changed nothing that this cell looks at")
+		}
+	})
+	if !first.reached {
+		require.NoError(s.T, err)
+		require.True(s.T, result.Has(experiment.Aborted), "the injector did not get as far as the fault: %v", result.Findings)
+	}
+	last := first
+	if c.sweeps {
+		last = s.cutter(c.sweeper, f.events)
+		_, _ = sweeper.Sweep(last.ctx, s.connect(last.tap), s.config, patient)
+	}
+	var theirs []string
+	if c.newer {
+		theirs = s.writeNewer(scene, before)
+	}
+	killed := maps.Clone(before)
+	if faultType == "PodKill" {
+		killed = s.state()
+	}
+	sweep := func() { require.NoError(s.T, s.trySweep(refusing(isEvent), patient).Err()) }
+	sweep()
+	if last.mishap == landsLate && last.reached {
+		last.deliver()
+		sweep()
+	}
+
+	// A killed pod is for its controller to replace, so it is the one thing that may stay gone.
+	maps.DeleteFunc(before, func(ref kube.Ref, _ *unstructured.Unstructured) bool { return ref.Is(kube.Pod) && killed[ref] == nil })
+	if c.newer {
+		s.assertNewerStands(scene, before, theirs)
+	} else {
+		s.assertAsBefore(before)
+	}
+	if experiment.Started(s.Refresh(r.job)) {
+		result := r.result()
+		assert.Equal(s.T, experiment.Inconclusive, result.Verdict)
+		assert.Equal(s.T, experiment.Done, result.Cleanup, result.CleanupMessage)
+	}
+	return played{injector: first.made, sweeper: last.made, reached: (first.reached || first.mishap == "") && (last.reached || last.mishap == "")}
+}
+
+func sameContent(a, b state) bool {
+	for ref := range a {
+		if a.content(ref) != b.content(ref) {
+			return false
+		}
+	}
+	return true
+}
+
+// writeNewer writes as a third party, and changes want to match. It returns the fields that the third party now owns.
+func (s *site) writeNewer(sc scene, want state) []string {
+	edit := func(object *unstructured.Unstructured) *unstructured.Unstructured {
+		require.NoError(s.T, sc.path.Set(object, change.Value(sc.value)))
+		return object
+	}
+	if sc.rival != "" {
+		s.remove(sc.subject)
+		_, want[sc.subject] = s.parse(sc.rival)
+		want[sc.subject].SetUID(uuid.NewUUID())
+	}
+	edit(want[sc.subject])
+	s.awaitShop()
+	var written *unstructured.Unstructured
+	s.Eventually(harness.Prompt, "the newer write", func() (err error) {
+		if live := s.find(sc.subject); live != nil {
+			written, err = s.client.At(sc.subject).Update(s.Ctx, edit(live), metav1.UpdateOptions{FieldManager: thirdParty})
+			return err
+		}
+		fresh := want[sc.subject].DeepCopy()
+		fresh.SetResourceVersion("")
+		fresh.SetManagedFields(nil)
+		if written, err = s.client.At(sc.subject).Create(s.Ctx, fresh, metav1.CreateOptions{FieldManager: thirdParty}); err == nil {
+			// Dependents in want still refer to the earlier UID.
+			written.SetUID(want[sc.subject].GetUID())
+			want[sc.subject] = written
+		}
+		return err
+	})
+	return slices.DeleteFunc(state{sc.subject: written}.ownership(sc.subject), func(line string) bool {
+		return !strings.HasPrefix(line, thirdParty)
+	})
+}
+
+// awaitShop makes a deleted shop again, bare, as one must who wants to write there.
+func (s *site) awaitShop() {
+	ref := kube.Namespace.Named("", s.shop)
+	if shop := s.find(ref); shop == nil || shop.GetDeletionTimestamp() != nil {
+		s.awaitGone(ref)
+		_, bare := s.parse(`{apiVersion: v1, kind: Namespace, metadata: {name: ` + s.shop + `}}`)
+		_, err := s.client.At(ref).Create(s.Ctx, bare, metav1.CreateOptions{FieldManager: thirdParty})
+		require.NoError(s.T, err)
+	}
+}
+
+func (s *site) assertNewerStands(sc scene, want state, theirs []string) {
+	s.T.Helper()
+	now := s.state()
+	for ref := range want {
+		assert.Equal(s.T, want.content(ref), now.content(ref), "%s", ref)
+		if ref != sc.subject && !ref.Is(kube.Namespace) {
+			assert.Equal(s.T, want.ownership(ref), now.ownership(ref), "the field managers of %s", ref)
+		}
+	}
+	require.NotEmpty(s.T, theirs)
+	assert.Subset(s.T, state{sc.subject: now[sc.subject]}.ownership(sc.subject), theirs, "the third party lost fields")
+	s.assertNoResidue(now)
+}
