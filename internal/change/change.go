@@ -36,6 +36,8 @@ type Change struct {
 	UID             types.UID `json:"uid,omitempty"`
 	ResourceVersion string    `json:"resourceVersion,omitempty"`
 	Edits           []Edit    `json:"edits,omitempty"`
+	// Side is what the API server changes along with the edits. It is never sent, and is reverted after them.
+	Side []Edit `json:"side,omitempty"`
 	// Owners holds the fields that the edits take from other field managers.
 	Owners []metav1.ManagedFieldsEntry `json:"owners,omitempty"`
 	// Object is what Delete removes or Create adds.
@@ -69,6 +71,7 @@ func On(action Action, t kube.Type, object *unstructured.Unstructured) Change {
 
 // With adds an edit that sets a field, or removes it for a nil value.
 func (c Change) With(path Path, value Value) Change {
+	path = path.pinned(c.Before)
 	_, existing := path.find(c.Before.Object)
 	c.Edits = append(c.Edits, Edit{
 		Path: path, Original: path.Get(c.Before), Injected: value, MadeParents: max(len(path)-existing-1, 0),

@@ -115,6 +115,31 @@ func TestAnEditFollowsANamedItemAndEndsWithIt(t *testing.T) {
 	assert.False(t, removal.Stands(object))
 }
 
+func TestAnEditPicksAListItemByNameUnlessItChangesTheName(t *testing.T) {
+	for given, want := range map[string]string{
+		"spec.containers[1].image":       "spec.containers[name=web].image",
+		"spec.containers[name=web].name": "spec.containers[1].name",
+		"spec.containers[5].image":       "spec.containers[5].image",
+		"metadata.finalizers[0]":         "metadata.finalizers[0]",
+	} {
+		assert.Equal(t, want, On(Set, kube.Deployment, sample(t)).With(parse(t, given), nil).Edits[0].Path.String())
+	}
+}
+
+func TestSideEffectsAreWhatElseAWriteChangedOutsideMetadata(t *testing.T) {
+	c := On(Set, kube.Deployment, sample(t)).With(parse(t, "spec.containers[1].probe.port"), ValueOf(9))
+	c.After = sample(t)
+	require.NoError(t, parse(t, "spec.containers[1].probe").Set(c.After, Value(`{"port": 9, "path": "/"}`)))
+	require.NoError(t, parse(t, "spec.off").Set(c.After, nil))
+	c.After.SetGeneration(2)
+	side, err := c.SideEffects()
+	require.NoError(t, err)
+	assert.Equal(t, []Edit{
+		{Path: parse(t, "spec.containers[name=web].probe"), Injected: Value(`{"path":"/"}`)},
+		{Path: parse(t, "spec.off"), Original: Value(`false`)},
+	}, side)
+}
+
 func TestAChangeIsDescribedWithoutItsValues(t *testing.T) {
 	c := On(Set, kube.Secret, sample(t)).With(Keys("data", "app.yaml"), ValueOf("canary")).With(Keys("data", "empty"), nil)
 	assert.Equal(t, `change data["app.yaml"], data.empty of Secret shop/web`, c.String())

@@ -36,6 +36,9 @@ func Rehearse(ctx context.Context, client *kube.Client, changes []change.Change)
 			if c.Edits = slices.DeleteFunc(c.Edits, func(e change.Edit) bool { return bytes.Equal(e.Original, e.Injected) }); len(c.Edits) == 0 {
 				continue
 			}
+			if c.Side, err = c.SideEffects(); err != nil {
+				return nil, fmt.Errorf("%s could not be undone: %w", c, err)
+			}
 		}
 		effective = append(effective, c)
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/snapback-chaos/snapback/internal/change"
-	"github.com/snapback-chaos/snapback/internal/fields"
 	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
@@ -59,10 +58,6 @@ func FuzzRecord(f *testing.F) {
 func revertAll(object *unstructured.Unstructured, changes ...change.Change) {
 	for _, c := range changes {
 		_ = c.String()
-		fields.Dropped(object, c.Owners)
-		for _, edit := range c.Edits {
-			edit.Stands(object)
-			_ = edit.Revert(object)
-		}
+		_ = revertEdits(object, c)
 	}
 }

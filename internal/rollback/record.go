@@ -143,7 +143,7 @@ func malformed(c change.Change) bool {
 	case c.Ref.Resource == "" || c.Ref.Name == "":
 		return true
 	case c.Action == change.Set:
-		return slices.ContainsFunc(c.Edits, func(e change.Edit) bool { return len(e.Path) == 0 })
+		return slices.ContainsFunc(slices.Concat(c.Edits, c.Side), func(e change.Edit) bool { return len(e.Path) == 0 })
 	case c.Action == change.Delete || c.Action == change.Create:
 		return c.Object == nil
 	}

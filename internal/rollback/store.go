@@ -88,7 +88,11 @@ func (s Store) List(ctx context.Context, namespace string) ([]*Entry, error) {
 
 // Vanished reports whether a request was refused only because its namespace, and so the RoleBinding, is gone.
 func (s Store) Vanished(ctx context.Context, namespace string, refusal error) bool {
-	if !apierrors.IsForbidden(refusal) {
+	return apierrors.IsForbidden(refusal) && s.gone(ctx, namespace)
+}
+
+func (s Store) gone(ctx context.Context, namespace string) bool {
+	if namespace == "" {
 		return false
 	}
 	_, err := s.Client.Get(ctx, kube.Namespace.Named("", namespace))

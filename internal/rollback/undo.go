@@ -61,7 +61,8 @@ func (e *Entry) undo(ctx context.Context) error {
 		}
 		if errors.Is(err, errOutdated) || errors.Is(err, errFinished) {
 			return err
-		} else if err != nil {
+		} else if err != nil && !e.store.gone(ctx, c.Ref.Namespace) {
+			// A namespace that someone has deleted would have taken the original too, so nothing in it is owed.
 			failures = append(failures, fmt.Errorf("undo %q: %w", c, err))
 		}
 	}
@@ -83,18 +84,7 @@ func (u undoer) undoSet(ctx context.Context, c change.Change) error {
 			setLabel(object, fenceLabel, string(u.job))
 			return nil
 		}
-		dropped := fields.Dropped(object, c.Owners)
-		for _, edit := range c.Edits {
-			if dropped {
-				edit.Original = nil
-			}
-			if edit.Stands(object) {
-				if err := edit.Revert(object); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
+		return revertEdits(object, c)
 	}
 	tidy := func(object *unstructured.Unstructured) error {
 		if !ours(object) {
@@ -108,7 +98,34 @@ func (u undoer) undoSet(ctx context.Context, c change.Change) error {
 		fields.GiveBack(object, c.Owners)
 		return nil
 	}
-	return kube.IgnoreNotFound(u.rewrite(ctx, c.Ref, nil, revert, tidy))
+	err := u.rewrite(ctx, c.Ref, nil, revert, tidy)
+	if apierrors.IsInvalid(err) && len(c.Side) > 0 {
+		// What the API server cleared, such as a node port, may have gone to another object since.
+		c.Side = slices.DeleteFunc(slices.Clone(c.Side), func(e change.Edit) bool { return e.Injected == nil })
+		err = u.rewrite(ctx, c.Ref, nil, revert, tidy)
+	}
+	return kube.IgnoreNotFound(err)
+}
+
+// revertEdits takes back the edits that still stand and, only if there were any, their side effects that do.
+func revertEdits(object *unstructured.Unstructured, c change.Change) error {
+	standing := slices.DeleteFunc(slices.Clone(c.Edits), func(e change.Edit) bool { return !e.Stands(object) })
+	if len(standing) == 0 {
+		return nil
+	}
+	if fields.Dropped(object, c.Owners) {
+		for i := range standing {
+			standing[i].Original = nil
+		}
+	}
+	for _, edit := range append(standing, c.Side...) {
+		if edit.Stands(object) {
+			if err := edit.Revert(object); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (u undoer) undoCreate(ctx context.Context, ref kube.Ref) error {
