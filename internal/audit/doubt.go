@@ -5,59 +5,42 @@ import (
 	"time"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
-	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/runs"
 	"github.com/snapback-chaos/snapback/internal/verdict"
 )
 
-// isolation is how much of the cluster an experiment has to itself.
-type isolation int
+// doubt is a reason not to trust a verdict, and the isolation that would remove it. The zero value is none.
+type doubt struct {
+	needs isolation
+	why   string
+}
 
-const (
-	// ownObject overlaps with faults on any other object.
-	ownObject isolation = iota
-	// ownFamily overlaps with none on objects that the same reconcile keeps.
-	ownFamily
-	// ownOperator overlaps with none against the same operator.
-	ownOperator
+var (
+	crashedAmongOthers = doubt{ownOperator, "the operator crashed while several faults stood"}
+	keptFromStarting   = doubt{ownFamily, "another fault may have kept it from starting"}
+	prompted           = doubt{ownFamily, "another fault may have prompted the repair"}
+	spoilt             = doubt{ownFamily, "another fault may have spoilt its health"}
 )
 
-// trial is an item, and its last run.
-type trial struct {
-	Item
-	isolation isolation
-	run       runs.Run
+func (t trial) doubted() bool { return t.doubt.needs > t.isolation }
+
+// twins drift keys of one object. A watch that sees the one sees the other, which a label or an owner need not share.
+func (i Item) twins(o Item) bool {
+	return i.target == o.target && i.Field("key") != "" && o.Field("key") != ""
 }
 
-func (i Item) sameOperator(o Item) bool {
-	a, b := i.manager.Operator, o.manager.Operator
-	return i.manager.prefix == o.manager.prefix || a != nil && b != nil && *a == *b
-}
-
-// sameFamily takes an object with no owner for a relative of all that its operator keeps.
-func (i Item) sameFamily(o Item) bool {
-	if len(i.ancestors) == 0 || len(o.ancestors) == 0 {
-		return i.sameOperator(o)
+// toRepeat picks the trials to run again. A repair that may have been prompted stands if a twin's was not, so of such
+// twins it picks one at a time.
+func toRepeat(all []*trial) (again []*trial) {
+	for _, t := range all {
+		answers := func(o *trial) bool {
+			return t.twins(o.Item) && (o.run.Outcome == runs.Passed && !o.doubted() || slices.Contains(again, o))
+		}
+		if t.doubted() && (t.doubt != prompted || !slices.ContainsFunc(all, answers)) {
+			again = append(again, t)
+		}
 	}
-	return i.root() == o.root()
-}
-
-// root is the topmost owner, or zero.
-func (i Item) root() (ref kube.Ref) {
-	if len(i.ancestors) > 0 {
-		ref = i.ancestors[len(i.ancestors)-1]
-	}
-	return ref
-}
-
-// restsOn reports whether another's target is this one's, or holds it, owns it or is the role that it binds.
-func (i Item) restsOn(o Item) bool {
-	return i.target.Overlaps(o.target) || slices.ContainsFunc(i.ancestors, o.target.Overlaps) || i.role == o.target
-}
-
-func (t trial) conflicts(o trial) bool {
-	apart := max(t.isolation, o.isolation)
-	return t.restsOn(o.Item) || o.restsOn(t.Item) || apart >= ownFamily && t.sameFamily(o.Item) || apart >= ownOperator && t.sameOperator(o.Item)
+	return again
 }
 
 func (t trial) injected() bool { return t.run.Result != nil && !t.run.Result.InjectedAt.IsZero() }
@@ -77,26 +60,26 @@ func (t trial) concurrent(o trial) bool {
 		t.run.Result.InjectedAt.Before(o.run.Result.FinishedAt) && o.run.Result.InjectedAt.Before(t.run.Result.FinishedAt)
 }
 
-// doubt says what isolation it would take to trust a trial's verdict, given the others of its round, and why.
-func (t trial) doubt(round []trial) (isolation, string) {
+// weigh finds what the others of its round may have done to a trial's verdict.
+func (t trial) weigh(round []*trial) doubt {
 	if t.run.Result == nil || t.run.CleanupPending() || t.run.Aborted() || t.run.Outcome == runs.NotTested {
-		return ownObject, ""
+		return doubt{}
 	}
 	beside := func(test func(trial) bool) bool {
-		return slices.ContainsFunc(round, func(o trial) bool { return t.concurrent(o) && test(o) })
+		return slices.ContainsFunc(round, func(o *trial) bool { return t.concurrent(*o) && test(*o) })
 	}
 	passed := t.run.Outcome == runs.Passed
 	switch {
 	case !passed && beside(func(o trial) bool { return t.sameOperator(o.Item) && (t.crashed() || o.crashed()) }):
-		return ownOperator, "the operator crashed while several faults stood"
+		return crashedAmongOthers
 	case t.run.Has(experiment.NotSteady):
-		return ownFamily, "another fault may have kept it from starting"
-	case passed && beside(func(o trial) bool { return t.sameFamily(o.Item) && o.stirred(t.run.Result) }):
-		return ownFamily, "another fault may have prompted the repair"
+		return keptFromStarting
 	case t.ailed() && beside(func(o trial) bool { return t.sameFamily(o.Item) }):
-		return ownFamily, "another fault may have spoilt its health"
+		return spoilt
+	case passed && beside(func(o trial) bool { return t.sameFamily(o.Item) && o.stirred(t.run.Result) }):
+		return prompted
 	}
-	return ownObject, ""
+	return doubt{}
 }
 
 const (

@@ -55,8 +55,7 @@ func TestAVerdictThatAnotherFaultMayHaveSwayedIsSoughtAgain(t *testing.T) {
 		"a crash with no other fault standing":   {failed("a", "x", 0, 9000, experiment.OperatorCrashLoop), repaired("b", "x", 10_000, 10_020), ownObject},
 		"an abort is never followed by a repeat": {failed("a", "x", 0, 9000, experiment.Aborted), repaired("b", "x", 10, 20), ownObject},
 	} {
-		needed, _ := c.own.doubt([]trial{c.own, c.other})
-		assert.Equal(t, c.want, needed, name)
+		assert.Equal(t, c.want, c.own.weigh([]*trial{&c.own, &c.other}).needs, name)
 	}
 }
 
@@ -69,4 +68,18 @@ func TestTrialsOverlapUnlessOneHoldsTheOtherOrNeedsIsolation(t *testing.T) {
 		a.isolation = level
 		assert.Equal(t, want, [2]bool{relative.conflicts(a), stranger.conflicts(a)}, level)
 	}
+}
+
+func TestOneUnpromptedRepairOfAKeyAnswersForTheObjectsOtherKeys(t *testing.T) {
+	first, second, label := repaired("a", "x", 0, 1), repaired("a", "x", 0, 1), repaired("a", "x", 0, 1)
+	first.Set("key", "first")
+	second.Set("key", "second")
+	first.doubt, second.doubt, label.doubt = prompted, prompted, prompted
+	all := []*trial{&first, &second, &label}
+	assert.Equal(t, []*trial{&first, &label}, toRepeat(all))
+
+	first.isolation = ownFamily
+	assert.Equal(t, []*trial{&label}, toRepeat(all))
+	first.run.Outcome = runs.Failed
+	assert.Equal(t, []*trial{&second, &label}, toRepeat(all))
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 
@@ -14,56 +15,58 @@ import (
 // Run runs the plan, and gives a run for each item. Faults on different objects overlap, even against one operator.
 // A verdict that another fault may have swayed is thrown away, Job and all, and sought again with more isolation.
 func (p Plan) Run(ctx context.Context, s suite.Suite, driver runs.Driver, jobOf func(manifest.Experiment) *batchv1.Job) []runs.Run {
-	trials := make([]trial, len(p.Items))
-	var pending []*trial
-	for i, item := range p.Items {
-		trials[i].Item = item
-		if item.Refusal == "" {
-			pending = append(pending, &trials[i])
+	var trials, pending []*trial
+	for _, item := range p.Items {
+		t := &trial{Item: item}
+		if trials = append(trials, t); item.Refusal == "" {
+			pending = append(pending, t)
 			continue
 		}
-		trials[i].run = runs.Of(jobOf(item.Experiment)).Ended(runs.Refused, item.Refusal)
-		trials[i].run.Outcome = runs.NotTested
+		t.run = runs.Of(jobOf(item.Experiment)).Ended(runs.Refused, item.Refusal)
+		t.run.Outcome = runs.NotTested
 	}
-
-	run, gate, items := s.Run, newGate(driver, p.Items), map[*batchv1.Job]Item{}
-	s.Run = func(ctx context.Context, job *batchv1.Job) runs.Run {
-		gate.await(ctx, items[job])
-		return run(ctx, job)
-	}
+	gate := newGate(driver, p.Items)
 	for len(pending) > 0 {
-		var jobs []*batchv1.Job
+		runRound(ctx, s, gate, pending, jobOf)
+		if pending = toRepeat(trials); ctx.Err() != nil {
+			break
+		}
 		for _, t := range pending {
-			job := jobOf(t.Experiment)
-			jobs, items[job] = append(jobs, job), t.Item
+			driver.Progress(runs.Step{Name: t.Name, Reason: "Again", Message: t.doubt.why})
+			driver.Discard(ctx, t.run)
+			t.isolation = t.doubt.needs
 		}
-		var round []trial
-		for i, r := range s.All(ctx, jobs, func(i, j int) bool { return pending[i].conflicts(*pending[j]) }) {
-			if r.Has(experiment.PreflightFailed, experiment.NoEffect) && !r.CleanupPending() {
-				r.Outcome = runs.NotTested
-			}
-			pending[i].run = r
-			round = append(round, *pending[i])
-		}
-		var again []*trial
-		for _, t := range pending {
-			switch needed, why := t.doubt(round); {
-			case needed <= t.isolation:
-			case ctx.Err() != nil:
-				t.run = t.run.Noting("not confirmed: " + why)
-				t.run.Outcome = runs.Errored
-			default:
-				driver.Progress(runs.Step{Name: t.Name, Reason: "Again", Message: why})
-				driver.Discard(ctx, t.run)
-				t.isolation, again = needed, append(again, t)
-			}
-		}
-		pending = again
 	}
 
 	var all []runs.Run
 	for _, t := range trials {
+		if t.doubted() && ctx.Err() != nil {
+			t.run = t.run.Noting("not confirmed: " + t.doubt.why)
+			t.run.Outcome = runs.Errored
+		}
 		all = append(all, t.run)
 	}
 	return all
+}
+
+// runRound gives each trial a new run, and its doubt.
+func runRound(ctx context.Context, s suite.Suite, gate *gate, round []*trial, jobOf func(manifest.Experiment) *batchv1.Job) {
+	var jobs []*batchv1.Job
+	for _, t := range round {
+		jobs = append(jobs, jobOf(t.Experiment))
+	}
+	run := s.Run
+	s.Run = func(ctx context.Context, job *batchv1.Job) runs.Run {
+		gate.await(ctx, round[slices.Index(jobs, job)].Item)
+		return run(ctx, job)
+	}
+	for i, r := range s.All(ctx, jobs, func(i, j int) bool { return round[i].conflicts(*round[j]) }) {
+		if r.Has(experiment.PreflightFailed, experiment.NoEffect) && !r.CleanupPending() {
+			r.Outcome = runs.NotTested
+		}
+		round[i].run = r
+	}
+	for _, t := range round {
+		t.doubt = t.weigh(round)
+	}
 }

@@ -55,7 +55,7 @@ func TestExperimentsThatConflictTakeTurnsInOrder(t *testing.T) {
 		for range 200 {
 			parallel, times, holds := 1+random.IntN(6), make([]time.Duration, random.IntN(20)), map[int]int{}
 			for i := range times {
-				times[i], holds[i] = time.Duration(1+random.IntN(30))*time.Second, 1<<random.IntN(8)|1<<random.IntN(8)
+				times[i], holds[i] = time.Duration(1+random.IntN(30))*time.Second, (1+random.IntN(3))<<random.IntN(8)
 			}
 			conflict := func(i, j int) bool { return holds[i]&holds[j] != 0 }
 			spans, peak := timed(t, parallel, times, conflict)

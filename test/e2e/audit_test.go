@@ -99,19 +99,7 @@ func TestAuditBlamesNoObjectForAFaultThatStallsTheWholeReconcile(t *testing.T) {
 func TestAuditOfCertManager(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	namespace := c.Namespace()
-	c.Apply(namespace, `
-apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata: {name: root}
-spec: {selfSigned: {}}
----
-apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata: {name: web}
-spec: {secretName: web-tls, dnsNames: [web.example.com], issuerRef: {name: root}, privateKey: {algorithm: ECDSA}}
-`)
-	c.Kubectl("-n", namespace, "wait", "certificate/web", "--for=condition=Ready", "--timeout", harness.Startup.String())
+	namespace := c.Certificate()
 
 	document, _ := runAudit(c, namespace, "--allow-dangerous", "--recovery-timeout=10s")
 	outcomes := auditOutcomes(document)
