@@ -28,6 +28,8 @@ func TestFieldsThatCouldNotBeUndoneOrMeanNothingAreRefused(t *testing.T) {
 		{"ResourceDeletion", "kind=namespace", "kind", "use NamespaceDeletion"},
 		{"ResourceDeletion", "kind=PersistentVolume", "kind", "cluster-scoped"},
 		{"ResourceDeletion", "apiVersion=a/b/c", "apiVersion", "not an API version"},
+		{"ResourceDeletion", "apiVersion=apps/v1%^", "apiVersion", "not an API version"},
+		{"ResourceDeletion", "apiVersion=../v1", "apiVersion", "not an API version"},
 		{"SecretDeletion", "name=../web", "name", "not valid"},
 		{"LabelStomping", "labelKey=snapback.chaos/marked", "labelKey", "Snapback's own"},
 		{"FinalizerBlock", "finalizer=orphan", "finalizer", "must have a domain"},

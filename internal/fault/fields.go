@@ -60,7 +60,7 @@ func objectFields(own ...Field) []Field {
 func (in *Input) object() kube.Ref {
 	text := in.Text("apiVersion")
 	gv, err := schema.ParseGroupVersion(strings.ToLower(text))
-	if err != nil || gv.Version == "" {
+	if err != nil || len(validation.IsDNS1035Label(gv.Version)) > 0 || gv.Group != "" && len(validation.IsDNS1123Subdomain(gv.Group)) > 0 {
 		in.Report("apiVersion", fmt.Errorf("%.80q is not an API version such as v1 or apps/v1", text))
 	}
 	return in.named(kube.TypeOf(gv, in.Text("kind")))
