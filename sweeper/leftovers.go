@@ -60,12 +60,12 @@ func (s *sweep) undoMarked(ctx context.Context, orphans []rollback.Marked, undon
 	}
 }
 
-func (s *sweep) dropLeftoverParts(ctx context.Context, found survey, records map[types.UID]*rollback.Entry) {
+func (s *sweep) dropLeftoverParts(ctx context.Context, found survey, records map[types.UID]*rollback.Entry, undone map[types.UID]error) {
 	if slices.ContainsFunc(found.records, func(r *rollback.Entry) bool { return r.Job.UID == "" }) {
 		return // An unreadable record that names no Job could be theirs.
 	}
 	for job, parts := range found.parts {
-		if records[job] != nil {
+		if failed, swept := undone[job]; records[job] != nil && (!swept || failed != nil) {
 			continue
 		}
 		var err error

@@ -72,7 +72,7 @@ func Sweep(ctx context.Context, client *kube.Client, config install.Config, opti
 	undone := s.closeAll(ctx, stale)
 	s.undoMarked(ctx, orphans, undone)
 	for _, survey := range surveys {
-		s.dropLeftoverParts(ctx, survey, records)
+		s.dropLeftoverParts(ctx, survey, records, undone)
 		s.settleJobs(ctx, survey, records, undone)
 		s.deleteExpired(ctx, survey)
 	}
@@ -112,7 +112,7 @@ func (s *sweep) closeAll(ctx context.Context, stale []*rollback.Entry) map[types
 					defer snapshots.Unlock()
 					defer u.record.Unload()
 				}
-				u.err = u.record.Close(ctx)
+				u.err = u.record.Retire(ctx)
 				return nil
 			})
 		}

@@ -76,16 +76,20 @@ func (e *Entry) retrying(ctx context.Context, step func(context.Context) error) 
 // run it, at once or in turn, and stop anywhere. ErrWaiting tells a failure that time alone may mend.
 func (e *Entry) Undo(ctx context.Context) error { return e.retrying(ctx, e.undo) }
 
-// Close undoes the changes and then, only if that succeeded, deletes the record and its parts. It looks for parts even
-// if the record names none: a Save that stopped half way has not named them yet, and a spent record no longer does.
-func (e *Entry) Close(ctx context.Context) error {
-	err := e.retrying(ctx, func(ctx context.Context) error {
+// Retire undoes the changes and then, only if that succeeded, deletes the record. Its parts are the caller's to drop.
+func (e *Entry) Retire(ctx context.Context) error {
+	return e.retrying(ctx, func(ctx context.Context) error {
 		if err := e.undo(ctx); err != nil {
 			return err
 		}
 		return e.drop(ctx)
 	})
-	if err != nil {
+}
+
+// Close retires the record and drops its parts. It looks for parts even if the record names none: a Save that stopped
+// half way has not named them yet, and a spent record no longer does.
+func (e *Entry) Close(ctx context.Context) error {
+	if err := e.Retire(ctx); err != nil {
 		return err
 	}
 	return e.store.dropPartsOf(ctx, e.Ref.Namespace, e.Job.UID)
