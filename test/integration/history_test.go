@@ -58,6 +58,9 @@ const (
 	outlastsPauses = time.Hour
 )
 
+// untilAFaultLands is a sleep longer than any history. It also ends when nobody else is awake.
+const untilAFaultLands = 1000
+
 type player struct {
 	*actor
 	pod  kube.Ref
@@ -78,17 +81,21 @@ func playHistory(s *site, seed uint64, seen *coverage) {
 	}()
 	h.target = pick(h, kube.ConfigMap, kube.Secret).Named(s.shop, fmt.Sprint("target-", seed))
 	h.create()
-	players := []*player{h.injector("A", paused), h.injector("B", pick(h, "", killed, evicted)), h.injector("C", pick(h, "", killed, evicted, paused))}
+	players := []*player{h.injector("A", paused), h.injector("B", pick(h, "", killed, evicted, evicted)), h.injector("C", pick(h, "", "", killed, paused))}
 	for _, name := range []string{"sweeper 1", "sweeper 2"} {
 		players = append(players, &player{actor: s.spawn(name, h.matters, func(ctx context.Context, client *kube.Client) {
 			_, _ = sweeper.Sweep(ctx, client, s.config, sweeper.Options{Now: h.now})
 		})})
 	}
+	// An injector that starts beside a live one only gives up, so most start later.
+	for i, p := range h.random.Perm(3) {
+		players[p].asleep = i * h.random.IntN(6)
+	}
 	for _, p := range players {
 		defer p.stop()
 	}
 	for h.round(players) {
-		if h.random.IntN(4) == 0 {
+		if h.random.IntN(3) == 0 {
 			h.thirdParty()
 		}
 	}
@@ -180,7 +187,16 @@ func (h *history) round(players []*player) bool {
 	p := pick(h, awake...)
 	// Long runs let an injector get past the others' locks, and short ones cut between any two requests.
 	for turns := pick(h, 1, 2, 3, 5, 8, 13, 13, 21, 21); turns > 0 && p.next != nil && !h.strikes(p); turns-- {
+		landed := h.landed
 		h.turn(p)
+		if h.landed > landed && p.fate == "" && h.random.IntN(4) > 0 {
+			// The worst moment for the others to wake is while this fault stands.
+			for _, other := range alive {
+				other.asleep = 0
+			}
+			p.asleep = untilAFaultLands
+			break
+		}
 	}
 	return true
 }
@@ -194,13 +210,13 @@ func (h *history) strikes(p *player) bool {
 	switch p.fate {
 	case paused:
 		h.ahead.Add(int64(pause))
-		p.asleep, p.late = h.random.IntN(12), true
+		p.asleep, p.late = pick(h, 0, 3, untilAFaultLands, untilAFaultLands), true
 	case killed:
 		p.stop()
 		h.remove(p.pod)
 	case evicted:
 		h.remove(p.pod)
-		p.asleep = h.random.IntN(20)
+		p.asleep = pick(h, 0, 3, untilAFaultLands, untilAFaultLands)
 	}
 	p.fate = ""
 	return true
@@ -233,7 +249,7 @@ func (h *history) turn(p *player) {
 
 func (h *history) thirdParty() {
 	fresh := fmt.Sprint("newer-", len(h.log))
-	switch action := pick(h, "sets the key", "sets the key", "removes the key", "sets another key", "recreates the object"); action {
+	switch action := pick(h, "sets the key", "sets the key", "sets the key", "sets the key", "removes the key", "sets another key", "recreates the object"); action {
 	case "sets another key":
 		h.patch(h.target, `data: {other: `+h.encode(fresh)+`}`)
 		h.note("a third party %s", action)

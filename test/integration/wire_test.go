@@ -115,5 +115,9 @@ func (r *request) announces(reason string) bool {
 }
 
 func (r *request) String() string {
-	return r.Method + " " + path.Join(r.namespace, r.resource, r.name)
+	text := r.Method + " " + path.Join(r.namespace, r.resource, r.name)
+	if r.Method != http.MethodGet && !r.writes() {
+		text += " (dry run)"
+	}
+	return text
 }
