@@ -41,13 +41,11 @@ func (e *Entry) undoDelete(ctx context.Context, u undoer, c change.Change) error
 	case err == nil && live.GetDeletionTimestamp() != nil:
 		return fmt.Errorf("%w for %s, which is Terminating, to go: %s", ErrWaiting, c.Ref, Blockers(live))
 	}
-	if err := u.guard(ctx); err != nil {
+	r := newRestore(u, append(slices.Clip(e.contents), snapshot.Of(c.Ref.Type, c.Object)))
+	if err := r.run(ctx, e.Remaining); err != nil {
 		return err
 	}
-	// From here on each write is to an object that this restore has just made or found.
-	u.guard = func(context.Context) error { return nil }
-	r := newRestore(u, append(slices.Clip(e.contents), snapshot.Of(c.Ref.Type, c.Object)))
-	return e.noteRemaining(ctx, r.run(ctx, e.Remaining))
+	return e.noteRemaining(ctx, r.incomplete())
 }
 
 // Blockers says what keeps a Terminating object from going.
@@ -79,8 +77,10 @@ func (e *Entry) noteRemaining(ctx context.Context, incomplete *IncompleteError) 
 // restore is one attempt to bring saved objects back. The last of them is the one that was deleted.
 type restore struct {
 	undoer
-	saved []snapshot.Object
-	index map[types.UID]int
+	// guardStage stands in for the undoer's guard, which is not safe to call from the workers.
+	guardStage func(context.Context) error
+	saved      []snapshot.Object
+	index      map[types.UID]int
 
 	mu       sync.Mutex
 	failures map[int]error
@@ -90,40 +90,46 @@ type restore struct {
 
 func newRestore(u undoer, saved []snapshot.Object) *restore {
 	r := &restore{undoer: u, saved: saved, index: map[types.UID]int{}, failures: map[int]error{}, current: map[types.UID]types.UID{}}
+	r.guardStage, r.guard = u.guard, func(context.Context) error { return nil }
 	for i, object := range saved {
 		r.index[object.UID] = i
 	}
 	return r
 }
 
-// run restores the objects with these indexes, or all for none.
-func (r *restore) run(ctx context.Context, wanted []int) *IncompleteError {
+// run restores the objects with these indexes, or all for none. Its error is the guard's; the rest are in r.failures.
+func (r *restore) run(ctx context.Context, wanted []int) error {
 	root := len(r.saved) - 1
 	if wanted == nil {
 		wanted = slices.Sorted(maps.Values(r.index))
 	}
 	wanted = append(slices.DeleteFunc(slices.Clone(wanted), func(i int) bool { return i < 0 || i >= root }), root)
-	r.bringBack(ctx, wanted)
+	if err := r.bringBack(ctx, wanted); err != nil {
+		return err
+	}
 	// What has vanished again gets a second life. If it vanishes once more, someone means it to.
-	r.bringBack(ctx, r.readBack(ctx, wanted))
-	return r.incomplete()
+	return r.bringBack(ctx, r.readBack(ctx, wanted))
 }
 
-func (r *restore) bringBack(ctx context.Context, wanted []int) {
+func (r *restore) bringBack(ctx context.Context, wanted []int) error {
 	stages := map[int][]int{}
 	for _, i := range wanted {
 		stage := r.stage(i)
 		stages[stage] = append(stages[stage], i)
 	}
 	for _, stage := range slices.Sorted(maps.Keys(stages)) {
+		if err := r.guardStage(ctx); err != nil {
+			return err
+		}
 		r.each(stages[stage], func(i int) error { return r.create(ctx, r.saved[i]) })
 		if root := len(r.saved) - 1; r.saved[root].Ref.Is(kube.Namespace) && r.failures[root] != nil {
 			r.each(wanted, func(int) error { return r.failures[root] })
-			return
+			return nil
 		}
 	}
 	owned := slices.DeleteFunc(slices.Clone(wanted), func(i int) bool { return len(r.saved[i].Owners) == 0 })
 	r.each(owned, func(i int) error { return r.adopt(ctx, r.saved[i]) })
+	return nil
 }
 
 // each runs a step on the objects that have not failed yet.

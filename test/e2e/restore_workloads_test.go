@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,7 +12,6 @@ import (
 	"github.com/snapback-chaos/snapback/internal/change"
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/kube"
-	"github.com/snapback-chaos/snapback/internal/rollback"
 	"github.com/snapback-chaos/snapback/test/harness"
 )
 
@@ -52,9 +50,6 @@ apiVersion: batch/v1
 kind: Job
 metadata: {name: old}
 spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: job, image: "$IMAGE"}]}}}`)
-	client, err := kube.NewClient(s.Config)
-	require.NoError(t, err)
-	store := rollback.Store{Client: client, Now: time.Now}
 	const then = "2024-01-01T00:00:00Z"
 
 	for condition, status := range map[string]map[string]any{"Complete": {"succeeded": 1, "completionTime": then}, "Failed": {"failed": 1}} {
@@ -63,10 +58,7 @@ spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name
 		old.Object["status"] = status
 		s.kubectl("delete", "job/old")
 
-		deletion := change.On(change.Delete, kube.Job, old)
-		claim, err := store.Claim(s.Ctx, s.ns, rollback.Record{Type: "ResourceDeletion", Job: rollback.Named{UID: old.GetUID()}, Holds: []kube.Ref{deletion.Ref}})
-		require.NoError(t, err)
-		require.NoError(t, claim.Save(s.Ctx, []change.Change{deletion}, nil, time.Minute))
+		claim := s.recordDeletion(s.Config, change.On(change.Delete, kube.Job, old))
 		s.Eventually(harness.Prompt, "the restore", func() error { return claim.Close(s.Ctx) })
 
 		restored, err := kube.As[batchv1.Job](s.get(kube.Job, "old"))
