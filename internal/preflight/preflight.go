@@ -70,6 +70,8 @@ func (in *Inspection) guarded(ref kube.Ref, object *unstructured.Unstructured) {
 		in.refuse("[namespace] %s is labelled %s=true", in.name(ref), kube.ProtectedLabel)
 	case labels[kube.PartOfLabel] == kube.AppName || labels[kube.ManagedByLabel] == kube.AppName:
 		in.refuse("[namespace] %s is part of Snapback", in.name(ref))
+	case ref.Group == kube.RBACGroup && labels["kubernetes.io/bootstrapping"] == "rbac-defaults":
+		in.refuse("[namespace] %s is part of Kubernetes, whose controllers must work for a fault to be undone", in.name(ref))
 	}
 }
 

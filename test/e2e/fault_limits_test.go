@@ -80,7 +80,7 @@ func TestFaultOnAnyKindDeletesNoNamespace(t *testing.T) {
 }
 
 // These are dry runs, so that a broken guard harms no other test.
-func TestFaultCannotReachSnapbackItself(t *testing.T) {
+func TestFaultCannotReachSnapbackOrWhatItsUndoDependsOn(t *testing.T) {
 	s := newSite(t)
 	dryRun := harness.Fields{"dryRun": "true", "checks": "serviceaccount/default exists"}
 	_, err := s.TrySubmit(s.Job(s.fields("DeploymentScaleZero", dryRun, harness.Fields{"namespace": harness.ReleaseNamespace, "name": "snapback-webhook"})))
@@ -91,4 +91,7 @@ func TestFaultCannotReachSnapbackItself(t *testing.T) {
 	// Admission cannot tell what a selector will match.
 	selected := harness.Fields{"webhookType": "mutating", "webhookLabelSelector": kube.PartOfLabel + "=" + kube.AppName, "value": "Ignore"}
 	assert.Contains(t, s.refusal(s.fields("WebhookDisrupt", dryRun, selected)), "snapback-webhook is part of Snapback")
+
+	jobController := harness.Fields{"bindingType": "ClusterRoleBinding", "bindingName": "system:controller:job-controller"}
+	assert.Contains(t, s.refusal(s.fields("RBACRevoke", dryRun, jobController)), "is part of Kubernetes")
 }
