@@ -33,14 +33,17 @@ func (r *run) makePlan(ctx context.Context) (*plan, error) {
 		return nil, err
 	}
 	inspection := preflight.New(r.requester, r.name)
-	for _, c := range p.Changes {
-		if err := inspection.Target(ctx, c); err != nil {
-			return nil, err
+	if root := p.Changes[0]; root.Action == change.Delete {
+		if err := r.capture(ctx, p, root, inspection); err != nil {
+			return nil, fmt.Errorf("%s: %w", root, err)
 		}
-		if c.Action == change.Delete {
-			if err := r.capture(ctx, p, c, inspection); err != nil {
-				return nil, fmt.Errorf("%s: %w", c, err)
-			}
+	}
+	for _, c := range p.Changes {
+		if err = inspection.Target(ctx, c); err == nil && c.Action == change.Delete {
+			err = inspection.Deletion(ctx, c, p.contents)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	if err := inspection.Err(r.spec.AcceptIrreversible); err != nil {
@@ -65,7 +68,11 @@ func (r *run) capture(ctx context.Context, p *plan, root change.Change, inspecti
 		return err
 	}
 	p.ledger.Settle(p.contents.Objects)
-	return inspection.Deletion(ctx, root, p.contents)
+	// That took long enough for a busy target, such as a Lease, to have moved on, so it is read again.
+	if p.Plan, err = r.spec.Fault.Plan(ctx, r.client); err == nil && p.Changes[0].UID != root.UID {
+		return rollback.ErrStale
+	}
+	return err
 }
 
 func (p *plan) steps() []string {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -134,8 +135,17 @@ func runOnLease(s site, fields harness.Fields) {
 	operator := s.PrivateOperator(harness.LeaderElect)
 	leader := site{s.Cluster, operator.Namespace}
 	leader.await("create", "lease/"+shop.Manager)
+	requests := s.Audit(func(r harness.Request) bool {
+		return r.UserAgent == kube.FieldManager && r.ObjectRef.Namespace == leader.ns
+	})
 	result := s.ends(s.Submit(leader.fields(fields["type"], ampleTime, harness.Fields{"name": fields["name"], "operator": operator.Workload})))
 	assert.Equal(s.T, shop.Manager, result.RecoveredBy)
+	var steps string
+	for _, request := range requests() {
+		steps += request.Verb + ":" + request.ObjectRef.Resource + " "
+	}
+	assert.Regexp(s.T, `^[^D]*list:secrets [^D]*get:leases [^D]*D`, strings.ReplaceAll(steps, "delete:leases", "D"),
+		"a Lease is renewed sooner than a large cluster can be searched for dependents, so it must be read after the search")
 
 	s.apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: ` + fields["name"] + `}, spec: {holderIdentity: never-renews}}`)
 	before := s.inventory(kube.Lease)
