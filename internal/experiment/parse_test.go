@@ -115,6 +115,13 @@ func TestAProblemNamesItsFieldAndItsCause(t *testing.T) {
 	}
 }
 
+func TestAnAPIVersionCannotHoldAPath(t *testing.T) {
+	for _, apiVersion := range []string{"../..", "apps/v1%2f"} {
+		_, problems := Parse(annotated(given{"type": "OwnerRefOrphan", "namespace": "shop", "apiVersion": apiVersion, "kind": "Thing", "name": "web"}))
+		assert.ErrorContains(t, problems, "apiVersion", apiVersion)
+	}
+}
+
 func TestEveryMissingFieldIsReportedAtOnce(t *testing.T) {
 	_, problems := Parse(annotated(given{"type": "ConfigDrift"}))
 	var fields []string

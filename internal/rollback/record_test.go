@@ -46,6 +46,7 @@ func content(t testing.TB, object *unstructured.Unstructured, key string) []byte
 var version1 = map[string]struct{ change, original string }{
 	"set-key":       {"change data.mode of ConfigMap fixture-shop/web", `"original"`},
 	"set-index":     {"change spec.ports[0].port of Service fixture-shop/web", `80`},
+	"set-side":      {"change spec.strategy.type of Deployment fixture-shop/web", `"Recreate"`},
 	"set-list-item": {change: "change spec.template.spec.containers[name=web].command of Deployment fixture-shop/web"},
 	"set-member":    {change: `change metadata.finalizers["block.snapback.chaos/hold"] of ConfigMap fixture-shop/web`},
 	"delete":        {change: "delete Secret fixture-shop/web"},

@@ -22,7 +22,7 @@ type coverage struct{ injected, injectedTwice, wokeToInject, overwritten atomic.
 
 func TestNoInterleavingLosesAnOriginalOrANewerWrite(t *testing.T) {
 	t.Parallel()
-	const lanes = 4
+	const lanes = 16
 	var next atomic.Uint64
 	var seen coverage
 	var running sync.WaitGroup

@@ -98,7 +98,7 @@ func TestAnObjectThatJSONSwellsPastOneRequestIsRefused(t *testing.T) {
 	target := s.track(kube.ConfigMap.Named(s.shop, "markup"))
 	before := s.state()
 	assert.Contains(t, s.submit(drift(target, "k")).refused(), "too large to be put back")
-	assert.Contains(t, s.submit(namespaceDeletion).refused(), "too large to be put back")
+	assert.Contains(t, s.submit(harness.Fields{"type": "NamespaceDeletion", "acceptIrreversible": "unreadable"}).refused(), "too large to be put back")
 	s.assertAsBefore(before)
 }
 
