@@ -75,4 +75,3 @@ func (s *sweep) dropLeftoverParts(ctx context.Context, found survey, records map
 		s.note(Entry{Object: kube.Secret.Named(found.namespace, parts[0]), About: "parts of a closed record", Outcome: Removed}, err)
 	}
 }
-
