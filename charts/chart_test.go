@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -35,6 +36,14 @@ func TestRenderingIsStableAndHoldsNoCertificate(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, string(first), string(second))
 		assert.NotRegexp(t, `caBundle:|tls\.crt`, string(first))
+	}
+}
+
+func TestWebhookRulesAreRenderedAsStoredSoThatAnUpgradeCannotConflict(t *testing.T) {
+	configuration := get[registrationv1.MutatingWebhookConfiguration](t, render(t, ""), "MutatingWebhookConfiguration /"+install.WebhookName)
+	require.NotEmpty(t, configuration.Webhooks)
+	for _, hook := range configuration.Webhooks {
+		assert.Equal(t, new(registrationv1.AllScopes), hook.Rules[0].Scope, hook.Name)
 	}
 }
 

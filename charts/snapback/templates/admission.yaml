@@ -20,7 +20,8 @@ namespaceSelector:
 {{- range .Values.experimentNamespaces }}
 {{- $writers = append $writers (printf "system:serviceaccount:%s:snapback-injector" .) }}
 {{- end -}}
-# The match conditions keep from the webhook all that must work while it is down.
+# The match conditions keep from the webhook all that must work while it is down. Each rule spells out its
+# default scope: rules is one atomic field, and would otherwise conflict with anyone else who has written it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 {{ include "snapback.metadata" (list . "snapback-webhook" "") }}
@@ -33,7 +34,7 @@ webhooks:
     {{- include "snapback.hook" . | nindent 4 }}
     {{- include "snapback.namespaceSelector" (list . "In") | nindent 4 }}
     rules:
-      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE]}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE], scope: "*"}
     matchConditions:
       - name: creates-resumes-or-changes-an-experiment
         expression: |-
@@ -48,7 +49,7 @@ webhooks:
     {{- include "snapback.hook" . | nindent 4 }}
     {{- include "snapback.namespaceSelector" (list . "NotIn") | nindent 4 }}
     rules:
-      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE]}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE], scope: "*"}
     matchConditions:
       - name: becomes-an-experiment
         expression: |-
@@ -58,7 +59,7 @@ webhooks:
   - name: cronjobs.snapback.chaos
     {{- include "snapback.hook" . | nindent 4 }}
     rules:
-      - {apiGroups: [batch], apiVersions: [v1], resources: [cronjobs], operations: [CREATE, UPDATE]}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [cronjobs], operations: [CREATE, UPDATE], scope: "*"}
     matchConditions:
       - name: is-active
         expression: '!object.spec.?suspend.orValue(false)'
@@ -75,7 +76,7 @@ webhooks:
     {{- include "snapback.hook" . | nindent 4 }}
     {{- include "snapback.namespaceSelector" (list . "In") | nindent 4 }}
     rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE], scope: "*"}
     matchConditions:
       # The second name is that of every controller, where they have no accounts of their own.
       - name: is-not-a-jobs-pod-or-changes-an-image
@@ -90,4 +91,4 @@ webhooks:
     {{- include "snapback.hook" . | nindent 4 }}
     {{- include "snapback.namespaceSelector" (list . "In") | nindent 4 }}
     rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods/exec, pods/attach, pods/ephemeralcontainers], operations: [CONNECT, UPDATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/exec, pods/attach, pods/ephemeralcontainers], operations: [CONNECT, UPDATE], scope: "*"}

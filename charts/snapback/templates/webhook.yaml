@@ -42,6 +42,9 @@ spec:
             - --cert-dir=/tls
             {{- end }}
           {{- include "snapback.container" (list . .Values.resources) | nindent 10 }}
+            # The live heap is a few MiB, so the collector's slack is a large share of the footprint.
+            - {name: GOGC, value: "70"}
+            - {name: GODEBUG, value: memprofilerate=0}
           ports:
             - {name: admission, containerPort: {{ int $webhook.port }}}
             - {name: metrics, containerPort: {{ int $webhook.metricsPort }}}
