@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/discovery"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/test/harness"
@@ -24,7 +25,10 @@ apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1.down.example.com}
 spec: {group: down.example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: %s, name: absent}}`, backend))
-	c.Until(harness.Prompt, "discovery to list the group", func() bool { return c.TryKubectl("", "api-resources").ExitCode != 0 })
+	c.Until(harness.Prompt, "discovery to list the group", func() bool {
+		_, err := c.Client.Discovery().ServerPreferredResources()
+		return discovery.IsGroupDiscoveryFailedError(err)
+	})
 	deletion := harness.Fields{"type": "NamespaceDeletion", "namespace": target, "dangerLevel": "high", "allowDangerous": "true", "recoveryTimeout": "1s"}
 
 	refused := c.Run(deletion)
