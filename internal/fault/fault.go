@@ -168,7 +168,8 @@ func (f Fault) Needs() []access.Need {
 	var needs []access.Need
 	switch f.Action {
 	case change.Set:
-		needs = []access.Need{{Verb: "get", Ref: f.Target}, {Verb: "patch", Ref: f.Target}}
+		// A patch answers with the whole object, so this covers reading it.
+		needs = []access.Need{{Verb: "patch", Ref: f.Target}}
 	case change.Delete, change.Kill:
 		needs = []access.Need{{Verb: "delete", Ref: f.Target}}
 	case change.Create:

@@ -132,7 +132,7 @@ func (r Reviewer) gather(ctx context.Context, s policy.Submission, requester aut
 // squatter is the object at a record's place, if there is one and it is no record.
 func (r Reviewer) squatter(ctx context.Context, place kube.Ref) (*kube.Ref, error) {
 	found, err := r.Client.Metadata.Resource(place.GVR()).Namespace(place.Namespace).Get(ctx, place.Name, metav1.GetOptions{})
-	if err != nil || found.Labels[kube.ManagedByLabel] == kube.AppName && found.Labels[rollback.Label] != "" {
+	if err != nil || rollback.IsRecord(found) {
 		return nil, kube.IgnoreNotFound(err)
 	}
 	return &place, nil

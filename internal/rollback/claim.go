@@ -61,7 +61,7 @@ func (c *Claim) takeOver(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the earlier rollback record %s: %w", c.Ref, err)
 	}
-	if labels := object.GetLabels(); labels[kube.ManagedByLabel] != kube.AppName || labels[Label] == "" {
+	if !IsRecord(object) {
 		return fmt.Errorf("[non-chaos-configmap] %s is not a rollback record, and is in the way of one", c.Ref)
 	}
 	old := c.store.entry(c.Ref.Type, object)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -90,6 +91,11 @@ func checksum(content []byte) string {
 
 func (r Record) labels() map[string]string {
 	return map[string]string{kube.ManagedByLabel: kube.AppName, Label: r.Type, JobLabel: string(r.Job.UID)}
+}
+
+// IsRecord tells a record from anyone else's object of the same name.
+func IsRecord(object metav1.Object) bool {
+	return object.GetLabels()[kube.ManagedByLabel] == kube.AppName && object.GetLabels()[Label] != ""
 }
 
 // Encode writes the record as the object at ref.

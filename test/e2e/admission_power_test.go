@@ -50,7 +50,7 @@ func TestSubmitterReachesNoFurtherThroughATargetOrACheck(t *testing.T) {
 		"get nodes/a":                           s.drift("checks=node/a exists"),
 		"list pods in " + other:                 s.drift("operator=" + other + "/deployment/web"),
 		"delete namespaces/" + a.target:         s.deletion(a.target),
-		"get configmaps/settings in " + other:   s.drift("namespace="+other, adminStamp),
+		"patch configmaps/settings in " + other: s.drift("namespace="+other, adminStamp),
 		"create resourcequotas in " + a.target:  s.Job(harness.Fields{"type": "QuotaExhaustion", "namespace": a.target, "dangerLevel": "medium", "checks": "cm/settings exists"}),
 	} {
 		assert.Contains(t, s.refused(s.propose(job), policy.Authorization), want)

@@ -5,6 +5,7 @@ package lifecycle
 import (
 	"bytes"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,11 +16,6 @@ import (
 	"github.com/snapback-chaos/snapback/internal/install"
 	"github.com/snapback-chaos/snapback/test/harness"
 )
-
-const firstExperiment = `
-kubectl -n chaos-experiments create job drift --from=cronjob/config-drift --dry-run=client -o yaml |
-  kubectl annotate --local -f - --overwrite -o yaml snapback.chaos/namespace=shop \
-    snapback.chaos/name=settings snapback.chaos/key=mode snapback.chaos/value=broken | kubectl create -f -`
 
 func TestChartWorksStraightAfterInstallAndAfterEachChangeOfCertificate(t *testing.T) {
 	r := borrowRelease(t)
@@ -33,10 +29,10 @@ func TestChartWorksStraightAfterInstallAndAfterEachChangeOfCertificate(t *testin
 		r := chartRelease{harness.New(t)}
 		r.uninstall()
 		r.DeleteLater(r.Client.BatchV1().Jobs(harness.ExperimentNamespace).Delete, "drift")
-		r.Shell("helm install snapback charts/snapback -n odh-chaos-system --create-namespace --wait " + flags + firstExperiment)
+		readme := r.ShellBlocks("README.md", "helm install")
+		assert.Regexp(t, `\ndrift .* Resilient\n`, r.Shell(strings.TrimSpace(readme[0])+" "+flags+"\n"+readme[1]))
 		job := r.AwaitFinished(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ExperimentNamespace, Name: "drift"}})
 		assert.EqualValues(t, 1, job.Status.Succeeded, r.JobLogs(job))
-		assert.Regexp(t, `\ndrift +Complete .* Resilient\n`, r.Shell("kubectl -n chaos-experiments get jobs -L snapback.chaos/verdict"))
 	}
 
 	t.Run("cert-manager by default", func(t *testing.T) {
