@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -36,11 +37,17 @@ func (e *edits) set(path string, value any) {
 	e.patches = append(e.patches, jsonpatch.NewOperation("add", path, value))
 }
 
+// longestWait is the most that an API server can be set to wait for a webhook.
+const longestWait = 30 * time.Second
+
 // Handle implements admission.Handler. Whatever it cannot judge, it does not admit.
 func (a admitter) Handle(ctx context.Context, request admission.Request) admission.Response {
 	count := func(outcome string) {
 		admissions.WithLabelValues(request.Resource.Resource, string(request.Operation), outcome).Inc()
 	}
+	// The server ends every request's context as it begins to drain, which would refuse those in flight at a rollout.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestWait)
+	defer cancel()
 	e, err := a.admit(ctx, request)
 	if err == nil {
 		count("admitted")
