@@ -101,17 +101,33 @@ func (in *injector) recover(ctx context.Context, job *batchv1.Job) (experiment.R
 		result = new(journal.Interrupted("pod " + job.Annotations[experiment.StartedAnnotation] +
 			" stopped before it had a verdict; its replacement only undoes, so create a new Job to try again"))
 	}
-	undone := persist(ctx, func(ctx context.Context) error {
-		records, err := in.store.List(ctx, in.Namespace)
-		for _, record := range records {
-			if record.Job.UID == in.Job.UID {
-				err = record.Close(ctx)
-			}
-		}
-		return err
-	})
+	undone := persist(ctx, func(ctx context.Context) error { return in.undoLeftovers(ctx, job) })
 	in.reportUndo(ctx, undone)
 	return journal.WithCleanup(*result, undone, in.Now()), nil
+}
+
+// undoLeftovers works from the Job's record or, should that have vanished, from the target's own mark.
+func (in *injector) undoLeftovers(ctx context.Context, job *batchv1.Job) error {
+	records, err := in.store.List(ctx, in.Namespace)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		if record.Job.UID == in.Job.UID {
+			return record.Close(ctx)
+		}
+	}
+	spec, _ := experiment.Parse(job.Annotations)
+	if spec.Fault.Definition == nil || spec.Fault.Marks == nil {
+		return nil
+	}
+	marked, err := in.store.Marked(ctx, spec.Fault.Marks.Named(spec.Namespace, ""))
+	for _, m := range marked {
+		if m.Job() == in.Job.UID {
+			err = errors.Join(err, in.store.UndoMarked(ctx, m))
+		}
+	}
+	return err
 }
 
 func (in *injector) reportUndo(ctx context.Context, err error) {

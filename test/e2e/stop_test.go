@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/rollback"
 	"github.com/snapback-chaos/snapback/test/harness"
 )
 
@@ -72,6 +74,18 @@ func TestStopByKillIsUndoneByAReplacementThatDoesNotInject(t *testing.T) {
 	assert.Equal(t, "normal", settingsMode(c, ns))
 	assert.Equal(t, int32(2), c.AwaitFinished(job).Status.Failed)
 	assert.Len(t, writes(), 2, "the revert, and giving the field back")
+}
+
+func TestStopByKillWithTheRecordGoneIsUndoneFromTheConfigMapsOwnAnnotation(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	job, ns := standingDrift(c)
+	record := rollback.Location(job.Namespace, kube.ConfigMap.Named(ns, "settings")).Name
+	c.Kubectl("-n", job.Namespace, "patch", "configmap", record, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+	c.Kubectl("-n", job.Namespace, "delete", "configmap", record)
+	c.KillInjector(job)
+	assertEarns(c, job, experiment.Inconclusive, experiment.Interrupted)
+	assert.Equal(t, "normal", settingsMode(c, ns), "cleanup is called Done")
 }
 
 func TestStopBySuspendingUndoesAndIsAbortedAndTheJobStillExpires(t *testing.T) {
