@@ -38,7 +38,8 @@ var crdMutation = &Definition{
 		}
 		f := setting(in.object(), path, value)
 		f.suits = func(t kube.Type) error {
-			if t.Group == kube.RBACGroup {
+			// OpenShift serves the same roles and bindings under a second group.
+			if t.Group == kube.RBACGroup || t.Group == "authorization.openshift.io" {
 				return errors.New("a changed role or binding could grant new rights; use RBACRevoke")
 			}
 			return nil

@@ -100,9 +100,7 @@ func (d *Definition) New(in *Input) Fault {
 	in.Declare(d.Fields...)
 	f := d.aim(in)
 	f.Definition = d
-	if f.Target.Resource != "" {
-		in.Report("kind", f.accept())
-	}
+	in.Report("kind", f.accept())
 	return f
 }
 

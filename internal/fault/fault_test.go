@@ -25,6 +25,7 @@ func TestFieldsThatCouldNotBeUndoneOrMeanNothingAreRefused(t *testing.T) {
 		{"CRDMutation", "field=activeDeadlineSeconds", "field", "for good"},
 		{"CRDMutation", "field=ttlSecondsAfterFinished", "field", "for good"},
 		{"CRDMutation", "path=rules apiVersion=rbac.authorization.k8s.io/v1 kind=role", "kind", "use RBACRevoke"},
+		{"CRDMutation", "path=rules apiVersion=authorization.openshift.io/v1 kind=Role", "kind", "use RBACRevoke"},
 		{"ResourceDeletion", "kind=namespace", "kind", "use NamespaceDeletion"},
 		{"ResourceDeletion", "kind=PersistentVolume", "kind", "cluster-scoped"},
 		{"ResourceDeletion", "apiVersion=a/b/c", "apiVersion", "not an API version"},
