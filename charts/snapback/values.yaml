@@ -124,7 +124,7 @@ injector:
   # Resources of each experiment's pod. A namespace's snapshot may hold 256 MiB.
   # @schema {$ref: "#/definitions/resources"}
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
+    requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 1Gi}
 
 sweeper:
@@ -136,7 +136,7 @@ sweeper:
   # Resources of the sweeper and the uninstall hook, which may have to restore a namespace.
   # @schema {$ref: "#/definitions/resources"}
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
+    requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 1Gi}
 
 rbac:

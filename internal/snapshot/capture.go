@@ -121,7 +121,7 @@ func (c *capture) result() Contents {
 }
 
 // page keeps a page of the largest objects within the memory limit.
-var page = metav1.ListOptions{Limit: 100}
+var page = metav1.ListOptions{Limit: 40}
 
 func (c *capture) takeAll(ctx context.Context, collection kube.Ref) error {
 	return kube.Each(ctx, c.client.At(collection).List, page, func(object *unstructured.Unstructured) error {

@@ -71,21 +71,38 @@ func BenchmarkAdmission(b *testing.B) {
 			ours, ordinary := jobPair(c)
 			user := submitter(c)
 			dryRuns(user, ours, clients, 50)
+			const callTime = "apiserver_admission_webhook_admission_duration_seconds"
+			seconds, calls := webhookMetric(c, callTime+"_sum"), webhookMetric(c, callTime+"_count")
 			for b.Loop() {
 				compareAdmission(user, ours, ordinary, clients, 20)
 			}
+			b.ReportMetric(1000*(webhookMetric(c, callTime+"_sum")-seconds)/(webhookMetric(c, callTime+"_count")-calls), "mean-call-ms")
 		})
 	}
 }
 
-var callCount = regexp.MustCompile(`apiserver_admission_webhook_request_total\{.*snapback\.chaos.*} (\d+)`)
-
-func webhookCalls(c *harness.Cluster) (calls int) {
-	for _, m := range callCount.FindAllStringSubmatch(c.Kubectl("get", "--raw", "/metrics"), -1) {
-		n, _ := strconv.Atoi(m[1])
-		calls += n
+// webhookMetric sums a metric that the API server keeps about Snapback's webhooks.
+func webhookMetric(c *harness.Cluster, name string) (sum float64) {
+	series := regexp.MustCompile(name + `\{.*snapback\.chaos.*} (\S+)`)
+	for _, m := range series.FindAllStringSubmatch(c.Kubectl("get", "--raw", "/metrics"), -1) {
+		value, _ := strconv.ParseFloat(m[1], 64)
+		sum += value
 	}
-	return calls
+	return sum
+}
+
+// creations makes real Jobs, which the Job controller is told to leave alone, and then deletes them.
+func creations(c *harness.Cluster, job *batchv1.Job, count int) (samples []time.Duration) {
+	job, jobs := job.DeepCopy(), c.Client.BatchV1().Jobs(job.Namespace)
+	job.Name, job.GenerateName, job.Spec.ManagedBy = "", "ordinary-", new("example.com/nobody")
+	for range count {
+		samples = append(samples, timed(func() {
+			_, err := jobs.Create(c.Ctx, job, metav1.CreateOptions{})
+			require.NoError(c.T, err)
+		}))
+	}
+	require.NoError(c.T, jobs.DeleteCollection(c.Ctx, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}, metav1.ListOptions{}))
+	return samples
 }
 
 // BenchmarkOrdinaryJob takes the webhook's registration away for the baseline: nothing else of Snapback is in the path.
@@ -110,21 +127,22 @@ func BenchmarkOrdinaryJob(b *testing.B) {
 	}
 	b.Cleanup(func() { register(true) })
 	var with, without []time.Duration
-	calls := 0
+	var calls float64
 	for b.Loop() {
-		for range 12 {
+		for range 20 {
 			register(false)
-			without = append(without, dryRuns(c, ordinary, 1, 250)...)
+			without = append(without, creations(c, ordinary, 150)...)
 			register(true)
-			with = append(with, dryRuns(c, ordinary, 1, 250)...)
+			with = append(with, creations(c, ordinary, 150)...)
 		}
-		before := webhookCalls(c)
+		const callCount = "apiserver_admission_webhook_request_total"
+		before := webhookMetric(c, callCount)
 		require.Positive(b, before)
-		dryRuns(c, ordinary, 1, 250)
-		calls += webhookCalls(c) - before
+		creations(c, ordinary, 150)
+		calls += webhookMetric(c, callCount) - before
 	}
 	compare(c, "p50", percentile(with, 0.5), percentile(without, 0.5))
-	b.ReportMetric(float64(calls), "webhook-calls")
+	b.ReportMetric(calls, "webhook-calls")
 }
 
 // BenchmarkFiftyAtOnce has an operator repair every other target.

@@ -86,6 +86,9 @@ func pauseSweeper(c *harness.Cluster) {
 	}
 	suspend(true)
 	c.T.Cleanup(func() { suspend(false) })
+	c.Until(harness.Startup, "the last sweep to end", func() bool {
+		return c.Kubectl("-n", harness.ReleaseNamespace, "get", "cronjob", "snapback-sweeper", "-o", "jsonpath={.status.active}") == ""
+	})
 }
 
 var highWater = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
