@@ -55,7 +55,7 @@ func assertEarns(c *harness.Cluster, job *batchv1.Job, verdict experiment.Verdic
 		found = append(found, finding.Code)
 	}
 	assert.Equal(c.T, verdict, result.Verdict, "%+v", result)
-	assert.ElementsMatch(c.T, codes, found)
+	require.ElementsMatch(c.T, codes, found)
 	assert.Equal(c.T, string(verdict), c.Refresh(job).Labels[experiment.VerdictLabel])
 	assert.Equal(c.T, experiment.Done, result.Cleanup)
 	c.AssertNoRecord(job)
