@@ -69,7 +69,7 @@ func (c *cluster) Protected(_ context.Context, namespace string) (bool, error) {
 func (c *cluster) ServesAPI(_ context.Context, namespace string) (bool, error) {
 	for _, v := range c.backends {
 		for backends := range v.all {
-			if slices.ContainsFunc(backends, func(b kube.Backend) bool { return b.Namespace == namespace }) {
+			if kube.Serves(backends, namespace) {
 				return true, nil
 			}
 		}

@@ -26,7 +26,7 @@ var unremarkable = []leaf{
 	{"spec.manualSelector", "false"}, {"spec.podReplacementPolicy", "TerminatingOrFailed"},
 	{podPath + "dnsPolicy", "ClusterFirst"}, {podPath + "schedulerName", "default-scheduler"},
 	{podPath + "terminationGracePeriodSeconds", "30"},
-	{containerPath + "image", "snapback"}, {containerPath + "imagePullPolicy", "Always"},
+	{containerPath + "image", experiment.PlaceholderImage}, {containerPath + "imagePullPolicy", "Always"},
 	{containerPath + "terminationMessagePath", "/dev/termination-log"}, {containerPath + "terminationMessagePolicy", "File"},
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -78,9 +77,7 @@ func probe(ctx context.Context, namespace string) error {
 func knock(ctx context.Context, client *kube.Client, config install.Config) error {
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-", Annotations: map[string]string{experiment.TypeAnnotation: "Probe"}},
-		Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-			RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: experiment.Container, Image: "snapback"}},
-		}}},
+		Spec:       batchv1.JobSpec{Template: experiment.Placeholder()},
 	}
 	for _, namespace := range config.ExperimentNamespaces {
 		_, err := client.Typed.BatchV1().Jobs(namespace).Create(ctx, job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})

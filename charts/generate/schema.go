@@ -11,10 +11,6 @@ import (
 var text = keywords{"type": "string"}
 
 func valuesSchema(values []value) ([]byte, error) {
-	var types []string
-	for _, d := range fault.All {
-		types = append(types, d.Type)
-	}
 	quantities := keywords{"type": "object", "additionalProperties": keywords{"type": []string{"string", "number"}}}
 	// Helm hands global to every subchart, and a parent chart's condition is usually its enabled.
 	schema := groupSchema(append(slices.Clip(values),
@@ -24,7 +20,7 @@ func valuesSchema(values []value) ([]byte, error) {
 		"namespace":  keywords{"type": "string", "pattern": "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"},
 		"strings":    keywords{"type": "object", "additionalProperties": text},
 		"resources":  closed(keywords{"requests": quantities, "limits": quantities}),
-		"fault":      keywords{"enum": types},
+		"fault":      keywords{"enum": fault.Types()},
 		"experiment": experimentSchema(),
 	}
 	content, err := json.MarshalIndent(schema, "", "  ")

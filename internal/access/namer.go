@@ -21,7 +21,7 @@ func (u User) Namer(ctx context.Context, known ...kube.Ref) Namer {
 	return func(ref kube.Ref) string {
 		mu.Lock()
 		defer mu.Unlock()
-		collection := ref.Named(ref.Namespace, "")
+		collection := ref.Collection()
 		if _, asked := visible[collection]; !asked && !visible[ref] {
 			visible[collection], _ = u.May(ctx, Need{Verb: "list", Ref: collection})
 		}

@@ -76,7 +76,7 @@ func controllers(objects []object) map[string]bool {
 func kept(o object) bool {
 	secretType := kube.Text(o.Object, "type")
 	switch {
-	case o.GetDeletionTimestamp() != nil, o.GetLabels()[kube.ProtectedLabel] == "true":
+	case o.GetDeletionTimestamp() != nil, kube.Protected(o.Unstructured):
 		return false
 	case o.Is(kube.Pod):
 		return true

@@ -11,9 +11,6 @@ import (
 	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
-// cert-manager's Secrets have no owner reference. This annotation names their Certificate instead.
-const certificateAnnotation = "cert-manager.io/certificate-name"
-
 // ownerOf names what an object is kept for.
 func ownerOf(o object) (owner metav1.OwnerReference, found bool) {
 	if controller := metav1.GetControllerOf(o); controller != nil {
@@ -22,8 +19,8 @@ func ownerOf(o object) (owner metav1.OwnerReference, found bool) {
 	if owners := o.GetOwnerReferences(); len(owners) > 0 {
 		return owners[0], true
 	}
-	name := o.GetAnnotations()[certificateAnnotation]
-	return metav1.OwnerReference{APIVersion: "cert-manager.io/v1", Kind: "Certificate", Name: name}, o.Is(kube.Secret) && name != ""
+	name := o.GetAnnotations()[kube.CertificateAnnotation]
+	return metav1.OwnerReference{APIVersion: kube.Certificate.APIVersion(), Kind: kube.Certificate.Kind, Name: name}, o.Is(kube.Secret) && name != ""
 }
 
 func refTo(owner metav1.OwnerReference, namespace string) kube.Ref {

@@ -36,6 +36,17 @@ var (
 // Container is the name of the injector's container.
 const Container = "injector"
 
+// PlaceholderImage stands where admission puts the installed injector.
+const PlaceholderImage = "snapback"
+
+// Placeholder is the least pod template that the API server takes for a Job.
+func Placeholder() corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicyNever,
+		Containers:    []corev1.Container{{Name: Container, Image: PlaceholderImage}},
+	}}
+}
+
 // ExitRecorded is the injector's exit code once a result that is not a pass is on the Job. It fails the Job at once;
 // any other failure gets a replacement pod, which undoes the fault.
 const ExitRecorded = 3

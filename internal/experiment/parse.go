@@ -25,15 +25,21 @@ func (p Problems) Error() string {
 	return strings.Join(lines, "; ")
 }
 
+// Fields picks out the annotations that an experiment's author writes, named without their prefix.
+func Fields(annotations map[string]string) map[string]string {
+	fields := map[string]string{}
+	for key, value := range annotations {
+		if name, ours := strings.CutPrefix(key, kube.Prefix); ours && !slices.Contains(WrittenAnnotations, key) {
+			fields[name] = value
+		}
+	}
+	return fields
+}
+
 // Parse reads an experiment from a Job's annotations, offline. It passes over the keys that Snapback itself writes.
 // Where there are problems the Spec holds what could be read, and its Fault.Definition is nil if the type could not.
 func Parse(annotations map[string]string) (Spec, Problems) {
-	given := map[string]string{}
-	for key, value := range annotations {
-		if name, ours := strings.CutPrefix(key, kube.Prefix); ours && !slices.Contains(WrittenAnnotations, key) {
-			given[name] = value
-		}
-	}
+	given := Fields(annotations)
 	definition, found := fault.Find(given["type"])
 	if !found {
 		return Spec{}, Problems{{Field: "type", Message: unknownType(given["type"])}}
@@ -66,10 +72,7 @@ func Parse(annotations map[string]string) (Spec, Problems) {
 }
 
 func unknownType(given string) string {
-	var types []string
-	for _, d := range fault.All {
-		types = append(types, d.Type)
-	}
+	types := fault.Types()
 	if given = strings.TrimSpace(given); given == "" {
 		return "is required: one of " + strings.Join(types, ", ")
 	}

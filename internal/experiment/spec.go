@@ -2,6 +2,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -54,12 +55,7 @@ var booleans = []string{"true", "false"}
 
 // CommonFields lists the annotations that every experiment may have, with this fault's defaults.
 func CommonFields(d *fault.Definition) []fault.Field {
-	seconds := func(own, usual time.Duration) string {
-		if own == 0 {
-			own = usual
-		}
-		return strconv.Itoa(int(own.Seconds())) + "s"
-	}
+	seconds := func(own, usual time.Duration) string { return strconv.Itoa(int(cmp.Or(own, usual).Seconds())) + "s" }
 	return []fault.Field{
 		fault.NamespaceField,
 		{Name: "dangerLevel", Help: "the danger that the author acknowledges", Default: string(fault.Low), Choices: texts(fault.Dangers)},

@@ -24,6 +24,15 @@ var All = []*Definition{
 	finalizerBlock, quotaExhaustion, pdbBlock, networkPartition,
 }
 
+// Types lists the type of every fault, in the order of All.
+func Types() []string {
+	var types []string
+	for _, d := range All {
+		types = append(types, d.Type)
+	}
+	return types
+}
+
 // Danger is how much a fault can hurt, and how much an experiment's author acknowledges.
 type Danger string
 
@@ -162,7 +171,7 @@ func (f Fault) accept() error {
 
 // Needs lists the rights that a person would need to do this resolved fault by hand.
 func (f Fault) Needs() []access.Need {
-	collection := f.Target.Named(f.Target.Namespace, "")
+	collection := f.Target.Collection()
 	var needs []access.Need
 	switch f.Action {
 	case change.Set:

@@ -84,7 +84,7 @@ func runningPods(ctx context.Context, client *kube.Client, namespace, selector s
 		return nil, fmt.Errorf("no running pod in %s matches %s", namespace, selector)
 	}
 	for _, pod := range pods {
-		if pod.Labels[kube.ProtectedLabel] == "true" {
+		if kube.Protected(pod) {
 			return nil, fmt.Errorf("pod %s/%s is labelled %s=true", namespace, pod.Name, kube.ProtectedLabel)
 		}
 	}

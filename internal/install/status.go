@@ -6,13 +6,15 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
 // The sweeper keeps its Status as JSON in an annotation of a ConfigMap in the release namespace. The chart makes the
 // ConfigMap and never renders the annotation.
 const (
 	StatusConfigMapName = "snapback-status"
-	StatusAnnotation    = "snapback.chaos/last-sweep"
+	StatusAnnotation    = kube.Prefix + "last-sweep"
 )
 
 // Status is what the last sweep left. It names nothing, so anyone may see it.

@@ -1,6 +1,10 @@
 package kube
 
-import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
 
 // BackendTypes are the types that send API requests on to a Service.
 var BackendTypes = []Type{ValidatingWebhooks, MutatingWebhooks, APIService}
@@ -14,7 +18,7 @@ type Backend struct {
 
 // Backends lists the Services behind an object of one of the BackendTypes.
 func Backends(object *unstructured.Unstructured) []Backend {
-	if namespace, _, _ := unstructured.NestedString(object.Object, "spec", "service", "namespace"); namespace != "" {
+	if namespace := Text(object.Object, "spec", "service", "namespace"); namespace != "" {
 		return []Backend{{Namespace: namespace, FailsClosed: true}}
 	}
 	var found []Backend
@@ -24,4 +28,9 @@ func Backends(object *unstructured.Unstructured) []Backend {
 		}
 	}
 	return found
+}
+
+// Serves reports whether any of the backends is in the namespace.
+func Serves(backends []Backend, namespace string) bool {
+	return slices.ContainsFunc(backends, func(b Backend) bool { return b.Namespace == namespace })
 }

@@ -1,5 +1,7 @@
 package kube
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Prefix starts every label and annotation that Snapback reads or writes.
 const Prefix = "snapback.chaos/"
 
@@ -8,6 +10,9 @@ const FieldManager = "snapback"
 
 // ProtectedLabel, set to "true" on a namespace or an object, keeps every fault away from it.
 const ProtectedLabel = Prefix + "protected"
+
+// Protected reports whether an object has the ProtectedLabel.
+func Protected(object metav1.Object) bool { return object.GetLabels()[ProtectedLabel] == "true" }
 
 // The labels that tell Snapback's own objects: the chart's are part of it, and rollback records are managed by it.
 const (

@@ -109,6 +109,9 @@ func (r Ref) String() string {
 	return r.Kind + " " + name
 }
 
+// Collection refers to every object of this one's type in its namespace.
+func (r Ref) Collection() Ref { return r.Named(r.Namespace, "") }
+
 // Home is the namespace that a fault on this object affects: its own name for a Namespace, and empty for any other
 // cluster-scoped object.
 func (r Ref) Home() string {

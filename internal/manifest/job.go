@@ -16,9 +16,6 @@ import (
 	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
-// placeholderImage stands where admission puts the installed injector.
-const placeholderImage = "snapback"
-
 // FromJob reads a Job, or the Job that a CronJob would spawn. What a cluster added to an exported Job is dropped.
 func FromJob(document Node) (Experiment, error) {
 	job := document
@@ -100,12 +97,6 @@ func (e Experiment) Job(namespace string) *batchv1.Job {
 	return &batchv1.Job{
 		TypeMeta:   metav1.TypeMeta{APIVersion: kube.Job.APIVersion(), Kind: kube.Job.Kind},
 		ObjectMeta: metav1.ObjectMeta{Name: JobName(e.Name), Namespace: cmp.Or(e.Namespace, namespace), Labels: e.Labels, Annotations: e.Annotations},
-		Spec: batchv1.JobSpec{
-			TTLSecondsAfterFinished: e.Lifetime,
-			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-				RestartPolicy: corev1.RestartPolicyNever,
-				Containers:    []corev1.Container{{Name: experiment.Container, Image: placeholderImage}},
-			}},
-		},
+		Spec:       batchv1.JobSpec{TTLSecondsAfterFinished: e.Lifetime, Template: experiment.Placeholder()},
 	}
 }

@@ -34,7 +34,7 @@ func (r *Recording) followDeleted(ctx context.Context, root change.Change, owed 
 	collections := map[kube.Ref][]*debt{}
 	for i, d := range r.debts {
 		d.subject = subject{index: i, state: verdict.Missing}
-		if collection := d.saved.Ref.Named(d.saved.Ref.Namespace, ""); i > 0 {
+		if collection := d.saved.Ref.Collection(); i > 0 {
 			collections[collection] = append(collections[collection], d)
 		}
 	}

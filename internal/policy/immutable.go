@@ -14,7 +14,7 @@ import (
 // has no result but Snapback's. Leaving the result out, as kubectl replace does, is no violation: admission keeps it.
 func CheckUpdate(old, updated *batchv1.Job) Violations {
 	var found Violations
-	before, after := fieldsOf(old.Annotations), fieldsOf(updated.Annotations)
+	before, after := experiment.Fields(old.Annotations), experiment.Fields(updated.Annotations)
 	either := maps.Clone(before)
 	maps.Copy(either, after)
 	for _, field := range slices.Sorted(maps.Keys(either)) {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
-	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
 // checkPlacement: experiments run in experiment namespaces, and nothing else does, since any pod there could use the
@@ -30,15 +29,4 @@ func RefusePodAccess(namespace, what string) Violations {
 }
 
 // IsExperiment reports whether the annotations try to describe one.
-func IsExperiment(annotations map[string]string) bool { return len(fieldsOf(annotations)) > 0 }
-
-// fieldsOf picks out the annotations that an experiment's author writes.
-func fieldsOf(annotations map[string]string) map[string]string {
-	fields := map[string]string{}
-	for key, value := range annotations {
-		if name, ours := strings.CutPrefix(key, kube.Prefix); ours && !slices.Contains(experiment.WrittenAnnotations, key) {
-			fields[name] = value
-		}
-	}
-	return fields
-}
+func IsExperiment(annotations map[string]string) bool { return len(experiment.Fields(annotations)) > 0 }

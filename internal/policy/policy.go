@@ -77,10 +77,7 @@ func Validate(namespace string, annotations map[string]string, schedule *batchv1
 	if namespace == "" {
 		namespace = install.DefaultExperimentNamespace
 	}
-	config := install.Config{Namespace: install.DefaultNamespace, ExperimentNamespaces: []string{namespace}}
-	for _, d := range fault.All {
-		config.Faults = append(config.Faults, d.Type)
-	}
+	config := install.Config{Namespace: install.DefaultNamespace, ExperimentNamespaces: []string{namespace}, Faults: fault.Types()}
 	s := Submit(config, namespace, annotations)
 	s.Schedule = schedule
 	return Check(s)

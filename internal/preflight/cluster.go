@@ -70,7 +70,7 @@ const mostTried = 20
 func (in *Inspection) admissible(ctx context.Context, objects []snapshot.Object) error {
 	tried := map[kube.Ref]int{}
 	objects = slices.DeleteFunc(objects, func(object snapshot.Object) bool {
-		collection := object.Ref.Named(object.Ref.Namespace, "")
+		collection := object.Ref.Collection()
 		tried[collection]++
 		return tried[collection] > mostTried
 	})

@@ -66,7 +66,7 @@ func (in *Inspection) Target(ctx context.Context, c change.Change) error {
 
 func (in *Inspection) guarded(ref kube.Ref, object *unstructured.Unstructured) {
 	switch labels := object.GetLabels(); {
-	case labels[kube.ProtectedLabel] == "true":
+	case kube.Protected(object):
 		in.refuse("[namespace] %s is labelled %s=true", in.name(ref), kube.ProtectedLabel)
 	case labels[kube.PartOfLabel] == kube.AppName || labels[kube.ManagedByLabel] == kube.AppName:
 		in.refuse("[namespace] %s is part of Snapback", in.name(ref))

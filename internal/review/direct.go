@@ -3,7 +3,6 @@ package review
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -22,7 +21,7 @@ func (d Direct) Protected(ctx context.Context, namespace string) (bool, error) {
 	if kube.IgnoreNotFound(err) != nil {
 		return false, fmt.Errorf("read namespace %s: %w", namespace, err)
 	}
-	return err == nil && found.Labels[kube.ProtectedLabel] == "true", nil
+	return err == nil && kube.Protected(found), nil
 }
 
 // ServesAPI looks for the namespace behind every admission webhook and APIService.
@@ -32,7 +31,7 @@ func (d Direct) ServesAPI(ctx context.Context, namespace string) (bool, error) {
 	for _, t := range kube.BackendTypes {
 		group.Go(func() error {
 			err := kube.Each(ctx, d.Client.At(t.Named("", "")).List, metav1.ListOptions{}, func(object *unstructured.Unstructured) error {
-				if slices.ContainsFunc(kube.Backends(object), func(b kube.Backend) bool { return b.Namespace == namespace }) {
+				if kube.Serves(kube.Backends(object), namespace) {
 					serves.Store(true)
 				}
 				return nil

@@ -4,6 +4,7 @@ package runs
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -154,12 +155,7 @@ func (r Run) Live() bool { return r.State == Starting || r.State == Running || r
 
 // Has reports whether the result has any of these findings.
 func (r Run) Has(codes ...experiment.Code) bool {
-	for _, code := range codes {
-		if r.Result != nil && r.Result.Has(code) {
-			return true
-		}
-	}
-	return false
+	return r.Result != nil && slices.ContainsFunc(codes, r.Result.Has)
 }
 
 // CleanupPending reports whether the sweeper still has work from this run.
