@@ -3,8 +3,6 @@ package experiment
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -84,22 +82,4 @@ func texts[T ~string](values []T) []string {
 		all = append(all, string(value))
 	}
 	return all
-}
-
-// Resolve completes the types of the target and of the checks from the cluster's discovery. An error for which
-// meta.IsNoMatchError holds, or that wraps fault.ErrUnsuitable, is the author's to mend.
-func (s Spec) Resolve(client *kube.Client) (Spec, error) {
-	var err error
-	if s.Fault, err = s.Fault.Resolve(client); err != nil {
-		return s, fmt.Errorf("%skind: %w", kube.Prefix, err)
-	}
-	s.Checks = slices.Clone(s.Checks)
-	for i, check := range s.Checks {
-		t, err := client.ResolveResource(check.Resource)
-		if err != nil {
-			return s, fmt.Errorf("%schecks: %q: %w", kube.Prefix, check.Resource, err)
-		}
-		s.Checks[i].Ref = t.Named(check.Ref.Namespace, check.Ref.Name)
-	}
-	return s, nil
 }

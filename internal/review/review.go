@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -75,13 +74,13 @@ func (r Reviewer) resolve(s *policy.Submission) (aimed bool, err error) {
 		return false, nil
 	}
 	s.Spec, err = s.Spec.Resolve(r.Client)
-	if !meta.IsNoMatchError(err) && !meta.IsAmbiguousError(err) && !errors.Is(err, fault.ErrUnsuitable) {
+	unresolved, failed := errors.AsType[*experiment.ResolveError](err)
+	if !failed || !meta.IsNoMatchError(err) && !meta.IsAmbiguousError(err) && !errors.Is(err, fault.ErrUnsuitable) {
 		return err == nil, err
 	}
-	field, message, _ := strings.Cut(strings.TrimPrefix(err.Error(), kube.Prefix), ": ")
-	s.Problems = append(s.Problems, fault.Problem{Field: field, Message: message})
+	s.Problems = append(s.Problems, fault.Problem{Field: unresolved.Field, Message: unresolved.Err.Error()})
 	s.Spec.Checks = nil
-	return field == "checks", nil
+	return unresolved.Field == "checks", nil
 }
 
 func (r Reviewer) gather(ctx context.Context, s policy.Submission, requester authenticationv1.UserInfo) (policy.Facts, error) {
