@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -26,16 +25,6 @@ type admitter struct {
 	reviewer review.Reviewer
 }
 
-// edits are what admission does to an object that it lets in.
-type edits struct {
-	patches  []jsonpatch.Operation
-	warnings []string
-}
-
-// set adds the field, or replaces it.
-func (e *edits) set(path string, value any) {
-	e.patches = append(e.patches, jsonpatch.NewOperation("add", path, value))
-}
 
 // longestWait is the most that an API server can be set to wait for a webhook.
 const longestWait = 30 * time.Second

@@ -3,14 +3,11 @@ package webhook
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/install"
 	"github.com/snapback-chaos/snapback/internal/policy"
 )
@@ -52,25 +49,4 @@ func (a admitter) updateJob(ctx context.Context, config install.Config, request 
 	e.set("/spec/ttlSecondsAfterFinished", job.Spec.TTLSecondsAfterFinished)
 	e.setWritten(job, old.ObjectMeta)
 	return e, e.warnOfDiscarded(&job.Spec, &old.Spec)
-}
-
-// setWritten makes the annotations and labels that only Snapback writes those of source.
-func (e *edits) setWritten(job *batchv1.Job, source metav1.ObjectMeta) {
-	e.setKeys("/metadata/annotations", job.Annotations, source.Annotations, experiment.WrittenAnnotations...)
-	e.setKeys("/metadata/labels", job.Labels, source.Labels, experiment.WrittenLabels...)
-}
-
-// setKeys gives some keys of the map at path the values that they have in source, or removes them.
-func (e *edits) setKeys(path string, current, source map[string]string, keys ...string) {
-	wanted := map[string]string{}
-	maps.Copy(wanted, current)
-	for _, key := range keys {
-		delete(wanted, key)
-		if value, found := source[key]; found {
-			wanted[key] = value
-		}
-	}
-	if !maps.Equal(wanted, current) {
-		e.set(path, wanted)
-	}
 }

@@ -1,18 +1,13 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	selectors "k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/jsonpath"
 
@@ -46,7 +41,7 @@ func (o *Observer) followChecked(ctx context.Context, ref kube.Ref) error {
 		failing := false
 		for i, check := range o.spec.Checks {
 			if check.Ref == ref && check.Form != experiment.HTTP {
-				o.setCheck(update.At, i, update.New != nil && Holds(check, update.New))
+				o.setCheck(update.At, i, update.New != nil && satisfies(check, update.New))
 				failing = failing || !o.holds[i]
 			}
 		}
@@ -57,8 +52,8 @@ func (o *Observer) followChecked(ctx context.Context, ref kube.Ref) error {
 	})
 }
 
-// Holds tests an object that exists against a check of any form but http.
-func Holds(check experiment.Check, object *unstructured.Unstructured) bool {
+// satisfies tests an object that exists against a check of any form but http.
+func satisfies(check experiment.Check, object *unstructured.Unstructured) bool {
 	switch check.Form {
 	case experiment.Condition:
 		return kube.HasCondition(object, check.Subject, check.Want)
@@ -103,24 +98,4 @@ func (o *Observer) pollHTTP(ctx context.Context, i int) error {
 		setBlind(unreachable)
 	}, pollInterval)
 	return nil
-}
-
-// followEvents notes that the manager under test raised an Event on an object, and nothing of what it says.
-func (o *Observer) followEvents(ctx context.Context, ref kube.Ref) error {
-	about := selectors.Set{"involvedObject.kind": ref.Kind, "involvedObject.name": ref.Name}
-	// Existing Events are read too, so that none of them passes for new after an expired watch.
-	events := feed.Feed{Ref: kube.Event.Named(cmp.Or(ref.Namespace, metav1.NamespaceDefault), ""), Fields: about.AsSelector().String()}
-	return o.follow(ctx, events, func(update feed.Update) {
-		if update.New == nil || update.Initial {
-			return
-		}
-		var managers []string
-		for _, entry := range slices.Backward(update.New.GetManagedFields()) {
-			managers = append(managers, entry.Manager)
-		}
-		if by := o.actor(managers); by.Tested {
-			warning := kube.Text(update.New.Object, "type") == corev1.EventTypeWarning
-			o.note(update.At, verdict.Entry{Kind: verdict.Raised, Text: ref.String(), By: by, Error: warning})
-		}
-	})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -15,29 +14,6 @@ import (
 	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/verdict"
 )
-
-// subject is an owed object's place in the timeline, and how it was last noted there.
-type subject struct {
-	index   int
-	state   verdict.State
-	healthy bool
-}
-
-// report notes a write to an owed object, and what the object has become.
-func (r *Recording) report(s *subject, update feed.Update, w write, now verdict.Entry) {
-	writers := slices.DeleteFunc(slices.Clone(w.authors), func(m string) bool {
-		// Kubernetes' own upkeep is no reconcile cycle, unless it is what does the repair.
-		return m == kube.FieldManager || fields.IsKubernetes(m) && s.state == now.State
-	})
-	if len(writers) > 0 || s.state != now.State && now.State == verdict.Restored {
-		r.note(update.At, verdict.Entry{Kind: verdict.Wrote, Subject: s.index, By: r.o.actor(writers)})
-	}
-	if s.state != now.State || s.healthy != now.Healthy {
-		s.state, s.healthy = now.State, now.Healthy
-		now.Kind, now.Subject = verdict.Changed, s.index
-		r.note(update.At, now)
-	}
-}
 
 // followDrift follows objects whose fields are set, or that are created. The fault is fenced, so the first update to
 // each is the fault itself, or else the attempt is discarded.

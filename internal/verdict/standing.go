@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"strings"
 	"time"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
@@ -44,11 +43,4 @@ func (t *Tally) standingDeletion(end time.Duration) []experiment.Finding {
 		return found(experiment.NotHealthy, "the operator reacted, but %s was not back after %s; see its Events and status", t.Target, waited)
 	}
 	return found(experiment.NotDetected, "the operator did not recreate %s in %s; does the controller watch %s, deletions included?", t.Target, waited, plural(t.TargetKind))
-}
-
-func plural(kind string) string {
-	if strings.HasSuffix(kind, "s") || strings.HasSuffix(kind, "y") {
-		return kind + " objects"
-	}
-	return kind + "s"
 }
