@@ -14,8 +14,8 @@ import (
 	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
-// MaxChecks bounds the watches and access reviews that one experiment can cause.
-const MaxChecks = 32
+// maxChecks bounds the watches and access reviews that one experiment can cause.
+const maxChecks = 32
 
 // Form is a kind of check.
 type Form string
@@ -71,9 +71,9 @@ func parseChecks(in *fault.Input) []Check {
 		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
-		check, err := ParseCheck(line, cmp.Or(in.Namespace, "default"))
-		if len(checks) == MaxChecks {
-			err = fmt.Errorf("there can be at most %d checks", MaxChecks)
+		check, err := parseCheck(line, cmp.Or(in.Namespace, "default"))
+		if len(checks) == maxChecks {
+			err = fmt.Errorf("there can be at most %d checks", maxChecks)
 		}
 		if err != nil {
 			in.Report("checks", fmt.Errorf("line %d, %.120q: %w", number, line, err))
@@ -91,8 +91,8 @@ var (
 	conditionIs  = regexp.MustCompile(`^([^\s=]{1,316})(?:=([A-Za-z]{1,32}))?$`)
 )
 
-// ParseCheck reads one line. An object with no -n is in the given namespace.
-func ParseCheck(line, namespace string) (Check, error) {
+// parseCheck reads one line. An object with no -n is in the given namespace.
+func parseCheck(line, namespace string) (Check, error) {
 	m := checkLine.FindStringSubmatch(line)
 	if m == nil {
 		return Check{}, errors.New("write [-n NAMESPACE] RESOURCE/NAME, then exists, condition=TYPE[=STATUS], jsonpath={PATH}=VALUE or http=/PATH")

@@ -29,7 +29,7 @@ var (
 
 func TestACheckIsReadAsKubectlWaitWould(t *testing.T) {
 	for line, want := range validChecks {
-		check, err := ParseCheck(line, "shop")
+		check, err := parseCheck(line, "shop")
 		assert.NoError(t, err, line)
 		assert.Equal(t, want, check, line)
 	}
@@ -58,7 +58,7 @@ func TestAMalformedCheckIsRefusedWithItsCause(t *testing.T) {
 
 		"cm/web jsonpath={." + strings.Repeat("a", 512) + "}=1": "at most 512",
 	} {
-		_, err := ParseCheck(line, "shop")
+		_, err := parseCheck(line, "shop")
 		assert.ErrorContains(t, err, cause, line)
 	}
 }
@@ -67,13 +67,13 @@ func TestAnHTTPCheckCannotLeaveItsService(t *testing.T) {
 	for _, path := range []string{
 		"/..", "/.", "/../../secrets", "/a/../..", "/a/./b", "//..", "/..?a", "/%2e%2e/a", "/%2E./a", "/.%2e", "/a%2f..%2fb", "/%252e%252e/a", `/..\a`, "/a%5c..",
 	} {
-		_, err := ParseCheck("service/web:80 http="+path, "shop")
+		_, err := parseCheck("service/web:80 http="+path, "shop")
 		assert.ErrorContains(t, err, "dot segment", path)
 	}
 }
 
 func TestACheckIsNamedWithoutTheValueThatItWants(t *testing.T) {
-	check, err := ParseCheck("secret/login jsonpath={.data.password}=canary", "shop")
+	check, err := parseCheck("secret/login jsonpath={.data.password}=canary", "shop")
 	require.NoError(t, err)
 	assert.Equal(t, "secret/login jsonpath={.data.password}", check.String())
 }

@@ -37,7 +37,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		require.True(t, spec.TTL >= time.Second && spec.TTL <= time.Hour && spec.Settle >= 0 && spec.Settle < spec.TTL)
-		require.LessOrEqual(t, len(spec.Checks), MaxChecks)
+		require.LessOrEqual(t, len(spec.Checks), maxChecks)
 		target := spec.Fault.Target
 		require.NotEmpty(t, target.Kind)
 		require.True(t, target.Name != "" || spec.Fault.Selector != "", "it names no target")
@@ -63,7 +63,7 @@ func FuzzParseCheck(f *testing.F) {
 	}
 	f.Add("svc/web:80 http=/a/%2e%2e/%252e")
 	f.Fuzz(func(t *testing.T, line string) {
-		check, err := ParseCheck(line, "shop")
+		check, err := parseCheck(line, "shop")
 		if err != nil {
 			return
 		}

@@ -76,7 +76,7 @@ func TestChecksSavedWithCRLFAreTheSame(t *testing.T) {
 func TestValuesAtALimitPass(t *testing.T) {
 	valid(t, drift(given{
 		"value": strings.Repeat("v", 64<<10), "name": strings.Repeat("n", 253), "ttl": "1h", "settle": "0s",
-		"checks": strings.Repeat("cm/a exists\n", MaxChecks),
+		"checks": strings.Repeat("cm/a exists\n", maxChecks),
 	}))
 }
 
@@ -102,7 +102,7 @@ func TestAProblemNamesItsFieldAndItsCause(t *testing.T) {
 		{"maxReconcileCycles", "0", "from 1 to"},
 		{"acceptIrreversible", "volumes,all", `"all" is not one of`},
 		{"checks", "cm/a exists\ncm/b", "line 2"},
-		{"checks", strings.Repeat("cm/a exists\n", MaxChecks+1), "at most 32"},
+		{"checks", strings.Repeat("cm/a exists\n", maxChecks+1), "at most 32"},
 		{"recoverytimeout", "5s", "did you mean snapback.chaos/recoveryTimeout?"},
 		{"labelSelector", "a=b", "not known for this fault"},
 	} {

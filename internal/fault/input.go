@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// MaxValueBytes bounds every field.
-const MaxValueBytes = 64 << 10
+// maxValueBytes bounds every field.
+const maxValueBytes = 64 << 10
 
 // Field declares one annotation of an experiment, without its prefix.
 type Field struct {
@@ -73,8 +73,8 @@ func (in *Input) Declare(fields ...Field) {
 }
 
 func (f Field) read(text string) (string, error) {
-	if len(text) > MaxValueBytes {
-		return "", fmt.Errorf("is %d bytes long; the most is %d", len(text), MaxValueBytes)
+	if len(text) > maxValueBytes {
+		return "", fmt.Errorf("is %d bytes long; the most is %d", len(text), maxValueBytes)
 	}
 	if f.Choices != nil {
 		at := slices.IndexFunc(f.Choices, func(choice string) bool { return strings.EqualFold(choice, text) })

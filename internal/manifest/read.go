@@ -17,15 +17,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// MaxBytes bounds a file.
-const MaxBytes = 10 << 20
+// maxBytes bounds a file.
+const maxBytes = 10 << 20
 
-// Stdin is the path that stands for standard input.
-const Stdin = "-"
+// stdinPath is the path that stands for standard input.
+const stdinPath = "-"
 
 // Title is a path as messages name it.
 func Title(path string) string {
-	if path == Stdin {
+	if path == stdinPath {
 		return "stdin"
 	}
 	return path
@@ -34,7 +34,7 @@ func Title(path string) string {
 // Files lists what a path stands for: itself or, for a folder, the YAML and JSON files at any depth, sorted by name.
 // Hidden files and folders are left out.
 func Files(path string) ([]string, error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() || path == Stdin {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() || path == stdinPath {
 		return []string{path}, nil
 	}
 	var files []string
@@ -56,7 +56,7 @@ func Files(path string) ([]string, error) {
 
 // ReadFile reads the documents of one file, or of stdin.
 func ReadFile(path string, stdin io.Reader) ([]Node, error) {
-	if path == Stdin {
+	if path == stdinPath {
 		return Read(Title(path), stdin)
 	}
 	file, err := os.Open(path)
@@ -69,12 +69,12 @@ func ReadFile(path string, stdin io.Reader) ([]Node, error) {
 
 // Read parses YAML or JSON. It leaves out empty documents, and gives the items of a List in its place.
 func Read(name string, source io.Reader) ([]Node, error) {
-	data, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(source, maxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB; split it into several files", name, MaxBytes>>20)
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB; split it into several files", name, maxBytes>>20)
 	}
 	var documents []Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(data))); ; {

@@ -96,7 +96,7 @@ type fixture struct {
 
 var (
 	settings = kube.ConfigMap.Named("shop", "settings")
-	sound    = recurring(batchv1.ForbidConcurrent, new(int64(MaxStartingDeadline)))
+	sound    = recurring(batchv1.ForbidConcurrent, new(int64(maxStartingDeadline)))
 )
 
 var fixtures = map[Rule][]fixture{

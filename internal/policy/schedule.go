@@ -13,8 +13,8 @@ import (
 	"github.com/snapback-chaos/snapback/internal/install"
 )
 
-// MaxStartingDeadline is how late, in seconds, a schedule may allow itself to fire.
-const MaxStartingDeadline = 600
+// maxStartingDeadline is how late, in seconds, a schedule may allow itself to fire.
+const maxStartingDeadline = 600
 
 // checkSchedule: nothing starts while the installation is paused or outside its windows, and a schedule may neither
 // overlap itself nor fire long after its time, as it would once a refusal lifts.
@@ -30,9 +30,9 @@ func checkSchedule(s Submission) Violations {
 		found = append(found, Schedule.refuse("", "concurrencyPolicy %s lets a run overlap the one before; set it to Forbid", policy)...)
 	}
 	if deadline := s.Schedule.StartingDeadlineSeconds; deadline == nil {
-		found = append(found, Schedule.refuse("", "with no startingDeadlineSeconds a missed run fires at any later time; set it, to at most %d", MaxStartingDeadline)...)
-	} else if *deadline > MaxStartingDeadline {
-		found = append(found, Schedule.refuse("", "startingDeadlineSeconds %d lets a run fire late; set it to at most %d", *deadline, MaxStartingDeadline)...)
+		found = append(found, Schedule.refuse("", "with no startingDeadlineSeconds a missed run fires at any later time; set it, to at most %d", maxStartingDeadline)...)
+	} else if *deadline > maxStartingDeadline {
+		found = append(found, Schedule.refuse("", "startingDeadlineSeconds %d lets a run fire late; set it to at most %d", *deadline, maxStartingDeadline)...)
 	}
 	return found
 }

@@ -30,8 +30,8 @@ type Format struct {
 	Write      func(io.Writer, Report) error
 }
 
-// Formats lists them all.
-var Formats = []Format{
+// formats lists them all.
+var formats = []Format{
 	{"table", []string{".txt"}, Table},
 	{"grid", nil, Grid},
 	{"json", []string{".json"}, writeJSON},
@@ -43,7 +43,7 @@ var Formats = []Format{
 
 // Names lists the formats' names.
 func Names() (names []string) {
-	for _, format := range Formats {
+	for _, format := range formats {
 		names = append(names, format.Name)
 	}
 	return names
@@ -52,7 +52,7 @@ func Names() (names []string) {
 // Named finds a format by name.
 func Named(name string) (Format, error) {
 	if at := slices.Index(Names(), strings.ToLower(name)); at >= 0 {
-		return Formats[at], nil
+		return formats[at], nil
 	}
 	return Format{}, fmt.Errorf("%q is not one of the formats %s", name, strings.Join(Names(), ", "))
 }
@@ -60,7 +60,7 @@ func Named(name string) (Format, error) {
 // ForFile finds a format by a file's extension.
 func ForFile(path string) (Format, error) {
 	var known []string
-	for _, format := range Formats {
+	for _, format := range formats {
 		if slices.Contains(format.Extensions, strings.ToLower(filepath.Ext(path))) {
 			return format, nil
 		}
