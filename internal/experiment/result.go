@@ -105,7 +105,7 @@ type Result struct {
 	Plan    []string `json:"plan,omitempty"`
 	Owed    []string `json:"owed,omitempty"`
 	Missing []string `json:"missing,omitempty"`
-	// Resources counts, by kind, what a deleted namespace held.
+	// Resources counts, by kind, what went with a deleted namespace or object.
 	Resources map[string]int `json:"resources,omitempty"`
 	Timeline  []Moment       `json:"timeline,omitempty"`
 }

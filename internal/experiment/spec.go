@@ -1,4 +1,4 @@
-// Package experiment turns a Job's annotations into a typed experiment, and its result back into annotations.
+// Package experiment reads a typed experiment and its result from a Job's annotations.
 package experiment
 
 import (

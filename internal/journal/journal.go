@@ -35,7 +35,7 @@ func (j Journal) Say(ctx context.Context, eventType, reason, message string) {
 		eventType, reason, message)
 }
 
-// Raise makes an Event. A failure is only logged: no step waits on being announced.
+// Raise makes an Event. A failure is only logged: no step depends on being announced.
 func (j Journal) Raise(ctx context.Context, about corev1.ObjectReference, eventType, reason, message string) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
