@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"maps"
 	"strings"
 	"testing"
 
@@ -85,12 +84,6 @@ func TestFaultPassesAGoodOperatorFailsABadOneAndLeavesNoTrace(t *testing.T) {
 			}
 		})
 	}
-}
-
-func amended(fields, more harness.Fields) harness.Fields {
-	fields = maps.Clone(fields)
-	maps.Copy(fields, more)
-	return fields
 }
 
 // blindOperator has the Shop's operator repair nothing.

@@ -41,10 +41,6 @@ func pluginDrift(namespace string, flags ...string) []string {
 	return append([]string{"run", "config-drift", "cm/settings", "-n", namespace, "--key=mode", "--value=broken"}, flags...)
 }
 
-func shopMode(c *harness.Cluster, namespace string) string {
-	return c.Kubectl("-n", namespace, "get", "configmap/settings", "-o=jsonpath={.data.mode}")
-}
-
 func TestPluginServesASubmitterFromRunToReport(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
@@ -98,11 +94,11 @@ func TestPluginUndoesTheFaultBeforeItObeysCtrlC(t *testing.T) {
 	command := exec.CommandContext(t.Context(), "kubectl-snapback", pluginDrift(namespace, "--recovery-timeout=4m")...)
 	command.Stdout = &stdout
 	require.NoError(t, command.Start())
-	c.Until(harness.Startup, "the fault", func() bool { return shopMode(c, namespace) == "broken" })
+	c.Until(harness.Startup, "the fault", func() bool { return settingsMode(c, namespace) == "broken" })
 
 	require.NoError(t, command.Process.Signal(os.Interrupt))
 	assert.EqualError(t, command.Wait(), "exit status 2")
-	assert.Equal(t, "normal", shopMode(c, namespace))
+	assert.Equal(t, "normal", settingsMode(c, namespace))
 	assert.Contains(t, stdout.String(), "Inconclusive (Aborted)")
 }
 
@@ -126,7 +122,7 @@ func TestPluginShowsAndAbortsAJobThatKubectlMade(t *testing.T) {
 	aborted := c.Plugin("", "abort", "--all", "-n", namespace)
 	assert.Zero(t, aborted.ExitCode, aborted.Stderr)
 	assert.Equal(t, "job/"+job.Name+": aborted and undone\n", aborted.Stdout)
-	assert.Equal(t, "normal", shopMode(c, namespace))
+	assert.Equal(t, "normal", settingsMode(c, namespace))
 	assert.True(t, c.AwaitResult(job).Has(experiment.Aborted))
 }
 

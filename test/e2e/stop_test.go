@@ -54,7 +54,7 @@ func TestSweeperAloneRestoresWhatKilledRunsLeftAndLeavesALiveRunAlone(t *testing
 // standingDrift returns a Job whose fault stands, and its namespace.
 func standingDrift(c *harness.Cluster, more ...harness.Fields) (*batchv1.Job, string) {
 	ns := c.Shop(neverRepairs)
-	job := c.Submit(merged(modeDrift(ns, lengthily), more))
+	job := c.Submit(amended(modeDrift(ns, lengthily), more...))
 	c.AwaitInjected(job)
 	return job, ns
 }

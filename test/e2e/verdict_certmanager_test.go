@@ -51,6 +51,6 @@ func TestVerdictOfCertManagerOnACorruptCAIsNotDetected(t *testing.T) {
 	c := harness.New(t)
 	ns := c.Certificate()
 	before := secretData(c, ns, "web-tls")
-	assertEarns(c, c.Submit(merged(harness.CertificateDrift(ns, "ca.crt"), []harness.Fields{briefly})), experiment.Failed, experiment.NotDetected)
+	assertEarns(c, c.Submit(amended(harness.CertificateDrift(ns, "ca.crt"), briefly)), experiment.Failed, experiment.NotDetected)
 	assert.Equal(t, before, secretData(c, ns, "web-tls"))
 }

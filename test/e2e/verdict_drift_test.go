@@ -85,7 +85,7 @@ func TestVerdictOfEachMisbehaviourUnderDrift(t *testing.T) {
 		}, experiment.Degraded, codes{experiment.ValueChanged}, "no check vouches"},
 		"adapting": {shop.Adapted, checked, experiment.Resilient, codes{experiment.Adapted}, "reacted"},
 		"adapting where it must restore": {shop.Adapted, func(ns string) harness.Fields {
-			return merged(checked(ns), []harness.Fields{{"expect": "restore"}})
+			return amended(checked(ns), harness.Fields{"expect": "restore"})
 		}, experiment.Failed, codes{experiment.NotHealthy}, "still stood"},
 		"removing a key": {"", func(ns string) harness.Fields {
 			return modeDrift(ns, harness.Fields{"key": "foreign"})

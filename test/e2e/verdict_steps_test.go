@@ -16,20 +16,22 @@ import (
 
 // modeDrift breaks the sample operator's ConfigMap. Later fields replace earlier ones.
 func modeDrift(namespace string, more ...harness.Fields) harness.Fields {
-	return merged(harness.Fields{
+	return amended(harness.Fields{
 		"type": "ConfigDrift", "namespace": namespace, "resourceType": "ConfigMap", "name": "settings", "key": "mode", "value": "broken",
-	}, more)
+	}, more...)
 }
 
 func passwordDrift(namespace string, more ...harness.Fields) harness.Fields {
-	return merged(modeDrift(namespace, harness.Fields{"resourceType": "Secret", "name": "credentials", "key": "password"}), more)
+	return amended(modeDrift(namespace, harness.Fields{"resourceType": "Secret", "name": "credentials", "key": "password"}), more...)
 }
 
 func shopDeletion(namespace string, more ...harness.Fields) harness.Fields {
-	return merged(harness.Fields{"type": "NamespaceDeletion", "namespace": namespace, "dangerLevel": "high", "allowDangerous": "true"}, more)
+	return amended(harness.Fields{"type": "NamespaceDeletion", "namespace": namespace, "dangerLevel": "high", "allowDangerous": "true"}, more...)
 }
 
-func merged(fields harness.Fields, more []harness.Fields) harness.Fields {
+// amended is a copy of the fields, in which the later ones win.
+func amended(fields harness.Fields, more ...harness.Fields) harness.Fields {
+	fields = maps.Clone(fields)
 	for _, extra := range more {
 		maps.Copy(fields, extra)
 	}
