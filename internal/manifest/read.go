@@ -17,8 +17,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxBytes bounds a file.
-const maxBytes = 10 << 20
+// MaxBytes bounds a file.
+const MaxBytes = 10 << 20
 
 // stdinPath is the path that stands for standard input.
 const stdinPath = "-"
@@ -69,12 +69,12 @@ func ReadFile(path string, stdin io.Reader) ([]Node, error) {
 
 // Read parses YAML or JSON. It leaves out empty documents, and gives the items of a List in its place.
 func Read(name string, source io.Reader) ([]Node, error) {
-	data, err := io.ReadAll(io.LimitReader(source, maxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
-	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB; split it into several files", name, maxBytes>>20)
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB; split it into several files", name, MaxBytes>>20)
 	}
 	var documents []Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(data))); ; {
