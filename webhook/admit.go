@@ -25,7 +25,6 @@ type admitter struct {
 	reviewer review.Reviewer
 }
 
-
 // longestWait is the most that an API server can be set to wait for a webhook.
 const longestWait = 30 * time.Second
 
