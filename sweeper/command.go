@@ -37,7 +37,7 @@ func Command() *cobra.Command {
 // UninstallCommand is "snapback uninstall", the chart's pre-delete hook.
 func UninstallCommand() *cobra.Command {
 	return installed("uninstall", "Stop every experiment and undo every fault", func(ctx context.Context, client *kube.Client, config install.Config) error {
-		return Uninstall(ctx, client, config, logReport)
+		return uninstall(ctx, client, config, logReport)
 	})
 }
 

@@ -19,9 +19,9 @@ import (
 // stopping is how long the injectors get to undo their own faults, which is a little over their grace period.
 const stopping = 90 * time.Second
 
-// Uninstall stops every experiment and schedule, and undoes every fault. It can be run again after an error, which
+// uninstall stops every experiment and schedule, and undoes every fault. It can be run again after an error, which
 // says what is left.
-func Uninstall(ctx context.Context, client *kube.Client, config install.Config, say func(Report)) error {
+func uninstall(ctx context.Context, client *kube.Client, config install.Config, say func(Report)) error {
 	store := rollback.Store{Client: client, Now: time.Now}
 	for began := time.Now(); ; {
 		running := 0
@@ -58,7 +58,7 @@ func Uninstall(ctx context.Context, client *kube.Client, config install.Config, 
 }
 
 func suspendAll(ctx context.Context, client *kube.Client, namespace string) error {
-	patch := []byte(`{"spec":{"suspend":true}}`)
+	patch := []byte(experiment.SuspendPatch)
 	cronJobs, jobs := client.Typed.BatchV1().CronJobs(namespace), client.Typed.BatchV1().Jobs(namespace)
 	err := kube.Each(ctx, cronJobs.List, metav1.ListOptions{}, func(cronJob *batchv1.CronJob) error {
 		if cronJob.Spec.Suspend != nil && *cronJob.Spec.Suspend {

@@ -33,4 +33,4 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: sudo --preserve-env env "PATH=$PATH" make lint test
+      - run: sudo --preserve-env env "PATH=$PATH" make lint test demo

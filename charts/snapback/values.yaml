@@ -131,7 +131,7 @@ sweeper:
   # When the sweeper looks for faults that were left behind.
   # @schema {minLength: 1}
   schedule: "* * * * *"
-  # Has the sweeper only say what it would undo. Nothing then cleans up after a killed injector.
+  # Has the sweeper only say what it would undo. Only the replacement pod then cleans up after a killed injector.
   dryRun: false
   # Resources of the sweeper and the uninstall hook, which may have to restore a namespace.
   # @schema {$ref: "#/definitions/resources"}

@@ -80,7 +80,7 @@ func kept(o object) bool {
 		return false
 	case o.Is(kube.Pod):
 		return true
-	case o.Is(kube.Secret) && (secretType == string(corev1.SecretTypeServiceAccountToken) || secretType == "helm.sh/release.v1"):
+	case kube.IsToken(o.Type, o.Unstructured), o.Is(kube.Secret) && secretType == "helm.sh/release.v1":
 		return false
 	}
 	return !o.Is(kube.Job, kube.Lease) && o.GetGenerateName() == "" && !snapshot.Derived(o.Type, o.Unstructured)

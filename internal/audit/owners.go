@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/snapback-chaos/snapback/internal/kube"
 )
@@ -23,15 +22,10 @@ func ownerOf(o object) (owner metav1.OwnerReference, found bool) {
 	return metav1.OwnerReference{APIVersion: kube.Certificate.APIVersion(), Kind: kube.Certificate.Kind, Name: name}, o.Is(kube.Secret) && name != ""
 }
 
-func refTo(owner metav1.OwnerReference, namespace string) kube.Ref {
-	gv, _ := schema.ParseGroupVersion(owner.APIVersion)
-	return kube.TypeOf(gv, owner.Kind).Named(namespace, owner.Name)
-}
-
 // ancestors lists an object's owner, its owner's owner and so on, as far as the survey shows them.
 func (s survey) ancestors(o object) (line []kube.Ref) {
 	for owner, owned := ownerOf(o); owned; owner, owned = ownerOf(o) {
-		ref := refTo(owner, o.Home())
+		ref := kube.OwnerType(owner).Named(o.Home(), owner.Name)
 		if slices.Contains(line, ref) {
 			break
 		}

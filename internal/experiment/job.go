@@ -93,6 +93,9 @@ func ResultOf(annotations map[string]string) (*Result, error) {
 // Started reports whether a pod has begun the experiment.
 func Started(job *batchv1.Job) bool { return job.Annotations[StartedAnnotation] != "" }
 
+// SuspendPatch is the merge patch that aborts a Job, or stops a CronJob.
+const SuspendPatch = `{"spec":{"suspend":true}}`
+
 // Suspended reports whether the Job is held back or, once started, aborted.
 func Suspended(job *batchv1.Job) bool { return job.Spec.Suspend != nil && *job.Spec.Suspend }
 

@@ -3,6 +3,7 @@ package kube
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -52,4 +53,9 @@ func HasCondition(object *unstructured.Unstructured, conditionType, status strin
 		return (observed == 0 || observed >= object.GetGeneration()) && strings.EqualFold(Text(condition, "status"), status)
 	}
 	return false
+}
+
+// IsToken tells a Secret that holds a service account's token.
+func IsToken(t Type, object *unstructured.Unstructured) bool {
+	return t.Is(Secret) && Text(object.Object, "type") == string(corev1.SecretTypeServiceAccountToken)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -67,6 +68,11 @@ func TypeOf(gv schema.GroupVersion, kind string) Type {
 		}
 	}
 	return Type{Group: gv.Group, Version: gv.Version, Kind: kind, Namespaced: true}
+}
+
+// OwnerType is TypeOf for an owner reference.
+func OwnerType(owner metav1.OwnerReference) Type {
+	return TypeOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupVersion(), owner.Kind)
 }
 
 // Is reports whether t is one of the others, whatever the API version.

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/snapback-chaos/snapback/internal/change"
@@ -82,7 +80,7 @@ func (r *Recording) followKind(ctx context.Context, collection kube.Ref, debts [
 // settle notes what an update means for a debt.
 func (r *Recording) settle(d *debt, update feed.Update) {
 	object := update.New
-	if object != nil && object.GetUID() == d.saved.UID && !adopted(d.saved, object) {
+	if object != nil && object.GetUID() == d.saved.UID && !d.saved.Adopted(object) {
 		return
 	}
 	now := verdict.Entry{State: verdict.Missing}
@@ -97,9 +95,4 @@ func (r *Recording) settle(d *debt, update feed.Update) {
 		now.Healthy, now.By = asReady(d.saved.Ref.Type, original, object), r.o.actor(w.authors)
 	}
 	r.report(&d.subject, update, w, now)
-}
-
-// adopted reports whether a dependent got a new owner before the garbage collector came to it.
-func adopted(saved snapshot.Object, object *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return !slices.Contains(saved.Owners, owner.UID) })
 }

@@ -35,7 +35,7 @@ func (in *Inspection) Doomed(ref kube.Ref, object *unstructured.Unstructured, _ 
 		}
 	case loadBalancer(ref, object):
 		in.flag(experiment.LoadBalancers, in.name(ref))
-	case ref.Is(kube.Secret) && kube.Text(object.Object, "type") == string(corev1.SecretTypeServiceAccountToken):
+	case kube.IsToken(ref.Type, object):
 		in.flag(experiment.Tokens, in.name(ref))
 	case authority(ref, object):
 		in.flag(experiment.CertificateAuthority, in.name(ref))

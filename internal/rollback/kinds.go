@@ -25,7 +25,7 @@ func adapt(ref kube.Ref, original, object *unstructured.Unstructured) error {
 		removeMetadata(object, "annotations", "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller")
 	case ref.Is(kube.Job):
 		return adaptJob(original, object)
-	case ref.Is(kube.Secret) && kube.Text(object.Object, "type") == string(corev1.SecretTypeServiceAccountToken):
+	case kube.IsToken(ref.Type, object):
 		// The old token died with its account. Emptied, the Secret is given a new one.
 		delete(object.Object, "data")
 		removeMetadata(object, "annotations", corev1.ServiceAccountUIDKey)

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/snapback-chaos/snapback/internal/fields"
@@ -77,8 +76,7 @@ func (r *restore) meet(ctx context.Context, saved snapshot.Object, original *uns
 	if err != nil {
 		return nil, err
 	}
-	awaitsCollection := live.GetUID() == saved.UID && len(live.GetOwnerReferences()) > 0 &&
-		!slices.ContainsFunc(live.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return !slices.Contains(saved.Owners, owner.UID) })
+	awaitsCollection := live.GetUID() == saved.UID && len(live.GetOwnerReferences()) > 0 && !saved.Adopted(live)
 	if awaitsCollection || live.GetDeletionTimestamp() != nil {
 		return nil, fmt.Errorf("%w for it to be deleted", ErrWaiting)
 	}
@@ -132,7 +130,7 @@ func (r *restore) ownerNow(ctx context.Context, namespace string, owner metav1.O
 		return "", fmt.Errorf("its owner is not back: %w", r.failures[i])
 	}
 	var live *unstructured.Unstructured
-	t, err := r.client.Resolve(kube.TypeOf(schema.FromAPIVersionAndKind(owner.APIVersion, "").GroupVersion(), owner.Kind))
+	t, err := r.client.Resolve(kube.OwnerType(owner))
 	if err == nil {
 		live, err = r.client.Get(ctx, t.Named(namespace, owner.Name))
 	}

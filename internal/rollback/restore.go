@@ -39,7 +39,7 @@ func (e *Entry) undoDelete(ctx context.Context, u undoer, c change.Change) error
 	case kube.IgnoreNotFound(err) != nil:
 		return err
 	case err == nil && live.GetDeletionTimestamp() != nil:
-		return fmt.Errorf("%w for %s, which is Terminating, to go: %s", ErrWaiting, c.Ref, Blockers(live))
+		return fmt.Errorf("%w for %s, which is Terminating, to go: %s", ErrWaiting, c.Ref, blockers(live))
 	}
 	r := newRestore(u, append(slices.Clip(e.contents), snapshot.Of(c.Ref.Type, c.Object)))
 	if err := r.run(ctx, e.Remaining); err != nil {
@@ -48,8 +48,8 @@ func (e *Entry) undoDelete(ctx context.Context, u undoer, c change.Change) error
 	return e.noteRemaining(ctx, r.incomplete())
 }
 
-// Blockers says what keeps a Terminating object from going.
-func Blockers(object *unstructured.Unstructured) string {
+// blockers says what keeps a Terminating object from going.
+func blockers(object *unstructured.Unstructured) string {
 	var reasons []string
 	for _, condition := range kube.Maps(object.Object, "status", "conditions") {
 		if strings.HasPrefix(kube.Text(condition, "type"), "Namespace") && kube.Text(condition, "status") == "True" {
@@ -190,9 +190,8 @@ func (r *restore) stage(i int) int {
 func (r *restore) readBack(ctx context.Context, wanted []int) []int {
 	collections := map[kube.Ref][]int{}
 	for _, i := range wanted {
-		if ref := r.saved[i].Ref; r.failures[i] == nil {
-			ref.Name = ""
-			collections[ref] = append(collections[ref], i)
+		if collection := r.saved[i].Ref.Collection(); r.failures[i] == nil {
+			collections[collection] = append(collections[collection], i)
 		}
 	}
 	var missing []int

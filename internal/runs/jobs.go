@@ -57,7 +57,7 @@ func Latest(all []Run) []Run {
 
 // suspend asks the injector to undo and stop, or keeps it from starting.
 func suspend(ctx context.Context, client *kube.Client, namespace, name string) (*batchv1.Job, error) {
-	job, err := client.Typed.BatchV1().Jobs(namespace).Patch(ctx, name, types.MergePatchType, []byte(`{"spec":{"suspend":true}}`), metav1.PatchOptions{})
+	job, err := client.Typed.BatchV1().Jobs(namespace).Patch(ctx, name, types.MergePatchType, []byte(experiment.SuspendPatch), metav1.PatchOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("suspend job/%s: %w", name, err)
 	}

@@ -4,6 +4,7 @@ package snapshot
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -39,6 +40,11 @@ func ownerUIDs(object metav1.Object) []types.UID {
 		uids = append(uids, owner.UID)
 	}
 	return uids
+}
+
+// Adopted reports whether the object has an owner that it did not have when it was saved, and so will not be collected.
+func (o Object) Adopted(live metav1.Object) bool {
+	return slices.ContainsFunc(ownerUIDs(live), func(owner types.UID) bool { return !slices.Contains(o.Owners, owner) })
 }
 
 // Decode returns a fresh copy.
