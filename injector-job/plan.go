@@ -109,5 +109,12 @@ var headline = []string{kube.Deployment.Kind, kube.Service.Kind, kube.ConfigMap.
 
 func (p *plan) String() string {
 	const mostSaid = 10
-	return p.action() + "; the operator owes " + strings.Join(experiment.Summarize(p.owed, mostSaid), ", ")
+	text := p.action()
+	for _, edit := range p.Changes[0].Edits {
+		// Without this a misspelt key would go unnoticed.
+		if edit.Original == nil {
+			text += "; " + edit.Path.String() + " is not there now, and will be added"
+		}
+	}
+	return text + "; the operator owes " + strings.Join(experiment.Summarize(p.owed, mostSaid), ", ")
 }

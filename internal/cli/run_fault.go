@@ -13,6 +13,7 @@ import (
 	"github.com/snapback-chaos/snapback/internal/fault"
 	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/manifest"
+	"github.com/snapback-chaos/snapback/internal/policy"
 )
 
 // runFault is the command for one fault, made from its declaration.
@@ -40,7 +41,11 @@ func (a *app) runFault(d *fault.Definition) *cobra.Command {
 					return err
 				}
 			}
-			if spec, _ := experiment.Parse(e.Annotations); spec.Fault.Action != change.Create {
+			spec, problems := experiment.Parse(e.Annotations)
+			if len(problems) == 0 && spec.DangerLevel == fault.High && !spec.AllowDangerous {
+				return fmt.Errorf("[%s] the danger is high; confirm it with --allow-dangerous", policy.Danger)
+			}
+			if spec.Fault.Action != change.Create {
 				e.Name = manifest.JobName(d.Template + "-" + spec.Fault.Target.Name)
 			}
 			return a.runAll(cmd.Context(), o, []manifest.Experiment{e})

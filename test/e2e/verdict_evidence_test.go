@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,6 +60,7 @@ func TestVerdictGivesNoCreditForARepairByHand(t *testing.T) {
 			c.Apply(ns, unmanaged)
 			job := c.Submit(modeDrift(ns, lengthily, harness.Fields{"key": row.key}))
 			c.AwaitInjected(job)
+			assert.Equal(t, row.key == "added", strings.Contains(c.JobLogs(job), "is not there now, and will be added"))
 			c.Shell(`KUBE_EDITOR="sed -i '$2'" kubectl -n "$1" edit configmap settings`, ns, row.edit)
 			assert.Equal(t, row.by, assertEarns(c, job, experiment.Inconclusive, experiment.RecoveredByOther).RecoveredBy)
 		})
