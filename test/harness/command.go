@@ -30,6 +30,9 @@ func (c *Cluster) Try(stdin, program string, args ...string) Output {
 // TryKubectl is Try for kubectl, as the handle's user.
 func (c *Cluster) TryKubectl(stdin string, args ...string) Output {
 	c.T.Helper()
+	if strings.HasPrefix(strings.TrimSpace(stdin), "{apiVersion") {
+		stdin = "---\n" + stdin // Older versions of kubectl take all that starts with a brace for JSON.
+	}
 	var identity []string
 	if user := c.Config.Impersonate.UserName; user != "" {
 		identity = append(identity, "--as="+user)
