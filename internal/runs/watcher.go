@@ -30,14 +30,14 @@ type watcher struct {
 	job      *batchv1.Job
 	deleted  bool
 	seen     map[types.UID]bool
+	caughtUp bool
 	obstacle string
 }
 
 func (d Driver) watch(job *batchv1.Job) *watcher {
 	jobs := cache.NewListWatchFromClient(d.Client.Typed.BatchV1().RESTClient(), kube.Job.Resource, job.Namespace,
 		fields.OneTermEqualSelector("metadata.name", job.Name))
-	events := cache.NewListWatchFromClient(d.Client.Typed.CoreV1().RESTClient(), kube.Event.Resource, job.Namespace,
-		fields.OneTermEqualSelector("involvedObject.uid", string(job.UID)))
+	events := cache.NewListWatchFromClient(d.Client.Typed.CoreV1().RESTClient(), kube.Event.Resource, job.Namespace, about(job))
 	w := &watcher{Driver: d, job: job, seen: map[types.UID]bool{}}
 	_, _, w.jobs, _ = watchtools.NewIndexerInformerWatcher(jobs, &batchv1.Job{})
 	_, _, w.events, _ = watchtools.NewIndexerInformerWatcher(events, &corev1.Event{})
@@ -82,17 +82,43 @@ func (w *watcher) await(ctx context.Context, limit time.Duration, reached func(R
 				w.job, w.deleted = job, change.Type == watch.Deleted || job.DeletionTimestamp != nil
 			}
 		case change := <-w.events.ResultChan():
-			if event, ok := change.Object.(*corev1.Event); ok && !w.seen[event.UID] {
-				w.seen[event.UID] = true
+			if event, ok := change.Object.(*corev1.Event); ok {
 				w.tell(event)
 			}
 		}
 	}
+	if w.run().Result != nil {
+		w.catchUp(ctx)
+	}
 	return true
+}
+
+// catchUp tells the steps that the watch on Events has not delivered by the time of the result, as on a busy server.
+func (w *watcher) catchUp(ctx context.Context) {
+	if w.caughtUp {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, diagnosisInterval)
+	defer cancel()
+	events, _ := kube.ListAll[*corev1.Event](ctx, w.Client.Typed.CoreV1().Events(w.job.Namespace).List,
+		metav1.ListOptions{FieldSelector: about(w.job).String()})
+	for _, event := range events {
+		w.tell(event)
+	}
+	w.caughtUp = true
+}
+
+func about(job *batchv1.Job) fields.Selector {
+	return fields.OneTermEqualSelector("involvedObject.uid", string(job.UID))
 }
 
 // tell passes on the injector's steps and Kubernetes' warnings. The verdict is read from the Job instead.
 func (w *watcher) tell(event *corev1.Event) {
+	if w.seen[event.UID] {
+		return
+	}
+	w.seen[event.UID] = true
+	w.caughtUp = w.caughtUp || event.Reason == experiment.ReasonUndone
 	steps := []string{experiment.ReasonPlanned, experiment.ReasonInjected, experiment.ReasonUndone, experiment.ReasonCleanupPending}
 	switch {
 	case slices.Contains(steps, event.Reason):

@@ -63,7 +63,7 @@ func TestAuditBlamesACrashOnlyOnTheFaultThatCausesItAlone(t *testing.T) {
 	c.Kubectl("-n", namespace, "label", "configmap/settings", "service/web", "audited=yes")
 
 	document, output := runAudit(c, namespace, "--operator="+operator.Workload, "--selector=audited", "--faults=label-stomping",
-		"--recovery-timeout=12s", "--settle=10s")
+		"--recovery-timeout=30s", "--settle="+kubeletLag)
 	assert.Contains(t, output.Stderr, "service-web-label: Again")
 	require.Len(t, document.Runs, 2)
 	culprit, bystander := document.Runs[0], document.Runs[1]

@@ -127,7 +127,7 @@ func (row faultRow) runTolerated(s site, fields harness.Fields) {
 func runOnLease(s site, fields harness.Fields) {
 	operator := s.PrivateOperator(harness.LeaderElect)
 	leader := site{s.Cluster, operator.Namespace}
-	leader.await("create", "lease/"+shop.Manager)
+	s.Until(harness.Startup, "the Lease", func() bool { return leader.kubectl("get", "lease", shop.Manager, "--ignore-not-found") != "" })
 	requests := s.Audit(func(r harness.Request) bool {
 		return r.UserAgent == kube.FieldManager && r.ObjectRef.Namespace == leader.ns
 	})

@@ -135,7 +135,7 @@ func TestVerdictOfAnOperatorThatExits(t *testing.T) {
 			c := harness.New(t)
 			operator := c.PrivateOperator()
 			ns := operator.Shop(podless(shop.Spec{Misbehaviour: misbehaviour}))
-			job := c.Submit(modeDrift(ns, harness.Fields{"operator": operator.Workload, "settle": "10s", "recoveryTimeout": "60s"}))
+			job := c.Submit(modeDrift(ns, harness.Fields{"operator": operator.Workload, "settle": kubeletLag, "recoveryTimeout": "60s"}))
 			assertEarns(c, job, verdict, experiment.Code(misbehaviour))
 			assert.Equal(t, "normal", settingsMode(c, ns))
 		})

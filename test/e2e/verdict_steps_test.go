@@ -44,6 +44,9 @@ var (
 	lengthily = harness.Fields{"recoveryTimeout": "280s"}
 )
 
+// kubeletLag is how late a busy kubelet may report a crash. It has been seen to take over 8 s.
+const kubeletLag = "25s"
+
 func shopIsReady(name string) string {
 	return "shops.sample.snapback.test/" + name + " condition=Ready"
 }
