@@ -19,6 +19,7 @@ var (
 	crashedAmongOthers = doubt{ownOperator, "the operator crashed while several faults stood"}
 	keptFromStarting   = doubt{ownFamily, "another fault may have kept it from starting"}
 	prompted           = doubt{ownFamily, "another fault may have prompted the repair"}
+	stalled            = doubt{ownFamily, "another fault may have stalled the operator for all of its time"}
 	spoilt             = doubt{ownFamily, "another fault may have spoilt its health"}
 )
 
@@ -29,14 +30,14 @@ func (i Item) twins(o Item) bool {
 	return i.target == o.target && i.Field("key") != "" && o.Field("key") != ""
 }
 
-// toRepeat picks the trials to run again. A repair that may have been prompted stands if a twin's was not, so of such
-// twins it picks one at a time.
+// toRepeat picks the trials to run again. A verdict that may have been prompted or stalled stands if a twin's is the
+// same and was not, so of such twins it picks one at a time.
 func toRepeat(all []*trial) (again []*trial) {
 	for _, t := range all {
 		answers := func(o *trial) bool {
-			return t.twins(o.Item) && (o.run.Outcome == runs.Passed && !o.doubted() || slices.Contains(again, o))
+			return t.twins(o.Item) && (o.run.Outcome == t.run.Outcome && !o.doubted() || slices.Contains(again, o))
 		}
-		if t.doubted() && (t.doubt != prompted || !slices.ContainsFunc(all, answers)) {
+		if t.doubted() && (t.doubt != prompted && t.doubt != stalled || !slices.ContainsFunc(all, answers)) {
 			again = append(again, t)
 		}
 	}
@@ -78,8 +79,17 @@ func (t trial) weigh(round []*trial) doubt {
 		return spoilt
 	case passed && beside(func(o trial) bool { return t.sameFamily(o.Item) && o.stirred(t.run.Result) }):
 		return prompted
+	case !passed && beside(func(o trial) bool { return t.sameFamily(o.Item) && o.shadows(t) }):
+		return stalled
 	}
 	return doubt{}
+}
+
+// shadows reports whether this fault stood for all of another's time. Faults start apart so that it does not, but pods
+// that are slow to start can close the gap.
+func (t trial) shadows(other trial) bool {
+	return t.run.Outcome != runs.Passed && t.run.Result.InjectedAt.Before(other.run.Result.InjectedAt.Add(reconcileTime)) &&
+		t.run.Result.FinishedAt.After(other.undoFrom().Add(-reconcileTime))
 }
 
 const (

@@ -83,3 +83,11 @@ func TestOneUnpromptedRepairOfAKeyAnswersForTheObjectsOtherKeys(t *testing.T) {
 	first.run.Outcome = runs.Failed
 	assert.Equal(t, []*trial{&second, &label}, toRepeat(all))
 }
+
+func TestAFailureIsDoubtedOnlyIfARelativesFaultStoodForAllOfItsTime(t *testing.T) {
+	first := failed("a", "x", 0, 30_050, experiment.NotDetected)
+	for injected, want := range map[int64]doubt{100: stalled, 500: {}} {
+		second := failed("b", "x", injected, injected+30_050, experiment.NotDetected)
+		assert.Equal(t, want, second.weigh([]*trial{&first, &second}), injected)
+	}
+}
