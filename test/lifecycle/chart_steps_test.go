@@ -95,7 +95,12 @@ func (r chartRelease) assertAdmits() {
 func (r chartRelease) sweep() {
 	r.T.Helper()
 	name := r.Name()
-	r.Kubectl("-n", harness.ReleaseNamespace, "create", "job", name, "--from=cronjob/"+install.SweeperName)
+	// Made with --from, the Job would belong to the CronJob, whose history limit can delete it before it is read.
+	sweeper, err := r.Client.BatchV1().CronJobs(harness.ReleaseNamespace).Get(r.Ctx, install.SweeperName, metav1.GetOptions{})
+	require.NoError(r.T, err)
+	_, err = r.Client.BatchV1().Jobs(harness.ReleaseNamespace).Create(r.Ctx,
+		&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: sweeper.Spec.JobTemplate.Spec}, metav1.CreateOptions{})
+	require.NoError(r.T, err)
 	r.DeleteLater(r.Client.BatchV1().Jobs(harness.ReleaseNamespace).Delete, name)
 	job := r.AwaitFinished(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: name}})
 	require.EqualValues(r.T, 1, job.Status.Succeeded, r.JobLogs(job))
