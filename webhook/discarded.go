@@ -25,7 +25,7 @@ var unremarkable = []leaf{
 	{"spec.parallelism", "1"}, {"spec.completions", "1"}, {"spec.backoffLimit", "6"}, {"spec.completionMode", "NonIndexed"},
 	{"spec.manualSelector", "false"}, {"spec.podReplacementPolicy", "TerminatingOrFailed"},
 	{podPath + "dnsPolicy", "ClusterFirst"}, {podPath + "schedulerName", "default-scheduler"},
-	{podPath + "terminationGracePeriodSeconds", "30"},
+	{podPath + "terminationGracePeriodSeconds", "30"}, {podPath + "restartPolicy", "Never"},
 	{containerPath + "image", experiment.PlaceholderImage}, {containerPath + "imagePullPolicy", "Always"},
 	{containerPath + "terminationMessagePath", "/dev/termination-log"}, {containerPath + "terminationMessagePolicy", "File"},
 }

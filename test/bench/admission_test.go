@@ -11,8 +11,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/test/harness"
@@ -112,20 +114,32 @@ func BenchmarkOrdinaryJob(b *testing.B) {
 	registrations := c.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
 	installed, err := registrations.Get(c.Ctx, "snapback-webhook", metav1.GetOptions{})
 	require.NoError(b, err)
+	update := func(edit func(*registrationv1.MutatingWebhookConfiguration)) {
+		require.NoError(b, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+			current, err := registrations.Get(c.Ctx, installed.Name, metav1.GetOptions{})
+			if err == nil {
+				edit(current)
+				_, err = registrations.Update(c.Ctx, current, metav1.UpdateOptions{})
+			}
+			return err
+		}))
+	}
 	register := func(on bool) {
-		current, err := registrations.Get(c.Ctx, installed.Name, metav1.GetOptions{})
-		require.NoError(b, err)
-		if current.Webhooks = nil; on {
-			current.Webhooks = installed.Webhooks
-		}
-		_, err = registrations.Update(c.Ctx, current, metav1.UpdateOptions{FieldManager: "helm"})
-		require.NoError(b, err)
+		update(func(current *registrationv1.MutatingWebhookConfiguration) {
+			if current.Webhooks = nil; on {
+				current.Webhooks = installed.Webhooks
+			}
+		})
 		c.Until(harness.Prompt, "the API server to follow", func() bool {
 			job, err := c.Client.BatchV1().Jobs(ours.Namespace).Create(c.Ctx, ours, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 			return err == nil && (job.Annotations[experiment.RequesterAnnotation] != "") == on
 		})
 	}
-	b.Cleanup(func() { register(true) })
+	b.Cleanup(func() {
+		register(true)
+		// Otherwise the next helm upgrade would conflict with this benchmark.
+		update(func(current *registrationv1.MutatingWebhookConfiguration) { current.ManagedFields = installed.ManagedFields })
+	})
 	var with, without []time.Duration
 	var calls float64
 	for b.Loop() {

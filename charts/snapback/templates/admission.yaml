@@ -34,11 +34,18 @@ webhooks:
     {{- include "snapback.hook" . | nindent 4 }}
     {{- include "snapback.namespaceSelector" (list . "In") | nindent 4 }}
     rules:
-      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE], scope: "*"}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE], scope: "*"}
+
+  # Apart from the above, because the API server copies the whole Job for any match condition, twice if it is admitted.
+  - name: job-changes.snapback.chaos
+    {{- include "snapback.hook" . | nindent 4 }}
+    {{- include "snapback.namespaceSelector" (list . "In") | nindent 4 }}
+    rules:
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [UPDATE], scope: "*"}
     matchConditions:
-      - name: creates-resumes-or-changes-an-experiment
+      - name: resumes-or-changes-an-experiment
         expression: |-
-          request.operation == 'CREATE' || !(request.userInfo.username in {{ toJson $writers }}) && (
+          !(request.userInfo.username in {{ toJson $writers }}) && (
             oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false) ||
             [object, oldObject].exists(job,
               job.spec.exists(key, !(key in ['suspend', 'ttlSecondsAfterFinished']) && object.spec[?key] != oldObject.spec[?key]) ||

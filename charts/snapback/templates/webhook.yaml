@@ -44,6 +44,8 @@ spec:
           {{- include "snapback.container" (list . .Values.resources) | nindent 10 }}
             # The live heap is a few MiB, so the collector's slack is a large share of the footprint.
             - {name: GOGC, value: "70"}
+            # A request takes under a millisecond. More threads only add wake-ups, and memory for each of the node's cores.
+            - {name: GOMAXPROCS, value: "1"}
             - {name: GODEBUG, value: memprofilerate=0}
           ports:
             - {name: admission, containerPort: {{ int $webhook.port }}}
