@@ -20,16 +20,13 @@ func (a *app) status() *cobra.Command {
 		Use: "status", Short: "Show standing faults, pending cleanups, the sweeper and the webhook", Args: cobra.NoArgs,
 		Long: `Show standing faults, pending cleanups, the sweeper and the webhook, as far as you may read them.
 
-Exit codes: 0 all is well, 1 something needs attention, 2 nothing could be read.`,
+Exit codes: 0 all is well, 1 something needs attention, 2 it is not installed or nothing could be read.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, err := a.connect()
+			client, config, err := a.installation(cmd.Context())
 			if err != nil {
 				return err
 			}
-			o, err := overview.Read(cmd.Context(), client, a.releaseNamespace, a.jobNamespace)
-			if err != nil {
-				return err
-			}
+			o := overview.Read(cmd.Context(), client, config, a.jobNamespace)
 			switch output {
 			case "json":
 				err = report.JSON(a.Out, o)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapback-chaos/snapback/internal/install"
 	"github.com/snapback-chaos/snapback/internal/report"
 	"github.com/snapback-chaos/snapback/internal/suite"
 	"github.com/snapback-chaos/snapback/sweeper"
@@ -21,11 +20,7 @@ func (a *app) sweep() *cobra.Command {
 This is the sweeper's own code, so it takes the rights to read the rollback records and to write their targets.
 It exits with 2 if anything is left.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, err := a.connect()
-			if err != nil {
-				return err
-			}
-			config, err := install.Load(cmd.Context(), client, a.releaseNamespace)
+			client, config, err := a.installation(cmd.Context())
 			if err != nil {
 				return err
 			}

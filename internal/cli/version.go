@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapback-chaos/snapback/internal/install"
 	"github.com/snapback-chaos/snapback/internal/version"
 )
 
@@ -23,11 +22,7 @@ func (a *app) version() *cobra.Command {
 			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
 			defer cancel()
-			var config install.Config
-			client, err := a.connect()
-			if err == nil {
-				config, err = install.Load(ctx, client, a.releaseNamespace)
-			}
+			_, config, err := a.installation(ctx)
 			if err != nil {
 				a.say("The installed version is unknown: %v", err)
 			}

@@ -38,19 +38,13 @@ type Overview struct {
 // sweepGrace is how late a sweep may be before the sweeper counts as stuck.
 const sweepGrace = 5 * time.Minute
 
-// Read fails only if there is no installation to speak of.
-func Read(ctx context.Context, client *kube.Client, releaseNamespace, jobNamespace string) (Overview, error) {
-	config, err := install.Load(ctx, client, releaseNamespace)
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		return Overview{}, fmt.Errorf("%w; if the chart is installed in another namespace, give --release-namespace", err)
-	} else if err != nil {
-		return Overview{}, err
-	}
+// Read looks at the installation that has this configuration, and at the Jobs of one experiment namespace.
+func Read(ctx context.Context, client *kube.Client, config install.Config, jobNamespace string) Overview {
 	o := Overview{Admission: admission(config), Problems: []string{}, Unknown: []string{}}
 	o.probe(ctx, client, jobNamespace)
-	o.readSweeper(ctx, client, releaseNamespace)
+	o.readSweeper(ctx, client, config.Namespace)
 	o.readRuns(ctx, client, jobNamespace)
-	return o, nil
+	return o
 }
 
 // failed files an error as a right that the asker lacks, or else as a problem.

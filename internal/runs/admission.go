@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/kube"
@@ -71,8 +72,11 @@ func Probe(ctx context.Context, client *kube.Client, namespace string) error {
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		return nil
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		return ErrNotInstalled
+	case apierrors.IsNotFound(err):
+		return fmt.Errorf("there is no namespace %s for the Jobs; install the chart first, or give --experiment-namespace", namespace)
 	}
 	return err
 }
