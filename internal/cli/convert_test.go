@@ -24,7 +24,7 @@ func TestConvertCarriesEverythingThatHasAMeaningAndNamesTheRest(t *testing.T) {
 		"checks":                    "deployment.apps/web condition=Available\n-n data service/db exists\nstatefulset.apps/cache jsonpath={.spec.replicas}=3\n",
 		manifest.OperatorAnnotation: "shop",
 	}, fieldsOf(t, o))
-	assert.Equal(t, "stdin:1: no meaning in Snapback: spec.injection.parameters.signal, spec.tier\n", o.stderr)
+	assert.Equal(t, "note: stdin:1: these fields are no error, but Snapback ignores them: spec.injection.parameters.signal, spec.tier\n", o.stderr)
 	assert.NotContains(t, o.stdout, "ttlSecondsAfterFinished", "a GitOps tool would run an expired Job again")
 }
 

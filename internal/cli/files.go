@@ -65,14 +65,14 @@ func (a *app) experimentOf(document manifest.Node) (manifest.Experiment, error) 
 	case convert.Kind:
 		e, ignored, err := convert.Experiment(document, a.givenNamespace())
 		if err == nil && len(ignored) > 0 {
-			a.say("%v", document.Errorf("no meaning in Snapback: %s", strings.Join(ignored, ", ")))
+			a.say("note: %v", document.Errorf("these fields are no error, but Snapback ignores them: %s", strings.Join(ignored, ", ")))
 		}
 		return e, err
 	}
 	if document.Peek("metadata", "annotations", experiment.TypeAnnotation).Exists() || document.Peek("spec", "injection").Exists() {
 		return manifest.Experiment{}, document.Errorf("kind %.80q is not Job, CronJob or ChaosExperiment", document.Peek("kind").Text())
 	}
-	a.say("%v", document.Errorf("skipped: not a Job, CronJob or ChaosExperiment"))
+	a.say("note: %v", document.Errorf("skipped: not a Job, CronJob or ChaosExperiment"))
 	return manifest.Experiment{}, errNoExperiment
 }
 

@@ -76,6 +76,14 @@ func TestValidateNamesTheLineOfEachProblem(t *testing.T) {
 	assert.Equal(t, output{stdout: "1 valid experiment\n"}, plugin(t, cronJob+"  suspend: true\n", "validate", "-f", "-"))
 }
 
+func TestValidateTellsNotesFromProblems(t *testing.T) {
+	assert.Equal(t, output{
+		stdout: "1 valid experiment\n",
+		stderr: "note: stdin:1: these fields are no error, but Snapback ignores them: spec.tier\n" +
+			"note: stdin:29: skipped: not a Job, CronJob or ChaosExperiment\n",
+	}, plugin(t, fixture(t, "chaos.yaml")+"---\nkind: Kustomization\n", "validate", "-f", "-"))
+}
+
 func TestAFolderIsReadAtAnyDepthAndABadFileHidesNoOther(t *testing.T) {
 	folder := t.TempDir()
 	write := func(name, text string) {

@@ -20,6 +20,7 @@ func (a *app) validate() *cobra.Command {
 		Use:   "validate -f FILE",
 		Short: "Check experiments by the webhook's own rules, with no cluster",
 		Long: `Check experiments by the webhook's own rules, with no cluster. Each problem is a line that starts with FILE:LINE.
+A line on stderr that starts with "note:" names what is ignored, and leaves the file valid.
 
 Rights, overlap and the chart's values take a cluster: "run --dry-run" checks those too.
 Exit codes: 0 valid, 1 not valid, 2 no file was given.`,
