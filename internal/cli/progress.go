@@ -63,7 +63,7 @@ func (p *progress) update(change func()) bool {
 
 func (p *progress) print(name, text string) {
 	if name != "" && p.total > 1 {
-		text = name + ": " + text
+		text = report.Line(name) + ": " + text
 	}
 	fmt.Fprintf(p.w, "%6.1fs  %s\n", time.Since(p.started).Seconds(), text)
 }

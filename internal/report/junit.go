@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,8 +53,8 @@ type junitReason struct {
 func JUnit(w io.Writer, r Report) error {
 	seconds := func(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 	tally := r.Tally()
-	suite := junitSuite{Skipped: tally.Accepted + tally.NotTested, Timestamp: r.Time.UTC().Format("2006-01-02T15:04:05")}
-	var total time.Duration
+	began, ended := r.period()
+	suite := junitSuite{Skipped: tally.Accepted + tally.NotTested, Timestamp: began.UTC().Format("2006-01-02T15:04:05")}
 	for _, run := range r.Runs {
 		var described strings.Builder
 		if err := Describe(&described, Report{Runs: []runs.Run{run}}); err != nil {
@@ -72,12 +73,26 @@ func JUnit(w io.Writer, r Report) error {
 			c.Skipped = &junitReason{Message: message}
 		}
 		suite.Cases = append(suite.Cases, c)
-		total += run.Duration()
 	}
-	suite.junitTotals = junitTotals{cmp.Or(r.Title, "snapback"), tally.Total, tally.Failed, tally.Errors, seconds(total)}
+	suite.junitTotals = junitTotals{cmp.Or(r.Title, "snapback"), tally.Total, tally.Failed, tally.Errors, seconds(ended.Sub(began))}
 	text, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
 	}
 	return err
+}
+
+// period runs from the first submission to the last result, since runs overlap. Where no run has both, it is the
+// moment of the report.
+func (r Report) period() (began, ended time.Time) {
+	var moments []time.Time
+	for _, run := range r.Runs {
+		if took := run.Duration(); took > 0 {
+			moments = append(moments, run.CreatedAt, run.CreatedAt.Add(took))
+		}
+	}
+	if len(moments) == 0 {
+		return r.Time, r.Time
+	}
+	return slices.MinFunc(moments, time.Time.Compare), slices.MaxFunc(moments, time.Time.Compare)
 }

@@ -67,7 +67,7 @@ func TestJSONHoldsTheTallyAndEachResult(t *testing.T) {
 func TestJUnitTellsFailuresFromErrorsAndSkips(t *testing.T) {
 	var read junitSuites
 	require.NoError(t, xml.Unmarshal([]byte(written(t, "junit", mixed())), &read))
-	assert.Equal(t, junitTotals{"snapback", 5, 1, 1, "8.000"}, read.Suite.junitTotals)
+	assert.Equal(t, junitTotals{"snapback", 5, 1, 1, "2.000"}, read.Suite.junitTotals)
 	assert.Equal(t, 2, read.Suite.Skipped)
 	cases := read.Suite.Cases
 	assert.Equal(t, &junitReason{"Failed: NotDetected: so it went", "Failed", "NotDetected: so it went"}, cases[0].Failure)
@@ -75,6 +75,18 @@ func TestJUnitTellsFailuresFromErrorsAndSkips(t *testing.T) {
 	assert.Contains(t, cases[2].Skipped.Message, "Degraded (expected)")
 	assert.Contains(t, cases[3].Skipped.Message, "Not tested")
 	assert.Equal(t, "Refused", cases[4].Error.Type)
+}
+
+func TestAJUnitSuiteLastsFromItsFirstSubmissionToItsLastResult(t *testing.T) {
+	suiteOf := func(all ...runs.Run) [2]string {
+		var read junitSuites
+		require.NoError(t, xml.Unmarshal([]byte(written(t, "junit", Report{Time: start.Add(time.Hour), Runs: all})), &read))
+		return [2]string{read.Suite.Timestamp, read.Suite.Time}
+	}
+	late, refused := run("late", runs.Passed), runs.Run{}.Ended(runs.Refused, "")
+	late.CreatedAt, late.Result.FinishedAt = start.Add(time.Second), start.Add(5*time.Second)
+	assert.Equal(t, [2]string{"2030-01-02T03:04:05", "5.000"}, suiteOf(late, refused, run("early", runs.Passed)))
+	assert.Equal(t, [2]string{"2030-01-02T04:04:05", "0.000"}, suiteOf(refused))
 }
 
 func TestMarkdownIsATableByComponent(t *testing.T) {
@@ -101,7 +113,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	const hostile = "</style></title>\"'><script>alert(1)</script><img src=x> | [a](b) ]]>\x1b[2J\x00\n# end"
 	r := run("a", runs.Failed, experiment.NotDetected)
 	r.Component, r.Description, r.Detail, r.Target, r.Requester, r.Note = hostile, hostile, hostile, hostile, hostile, hostile
-	r.Result.Findings[0].Message, r.Result.RecoveredBy = hostile, hostile
+	r.Name, r.Result.Findings[0].Message, r.Result.RecoveredBy = hostile, hostile, hostile
 	r.Result.Timeline = []experiment.Moment{{Kind: hostile, Text: hostile}}
 	report := Report{Title: hostile, Runs: []runs.Run{r, r}}
 

@@ -70,7 +70,7 @@ func Table(w io.Writer, r Report) error {
 		}
 		fmt.Fprintf(w, "EXPERIMENT\tFAULT\tTARGET\t%s\tRECOVERY\tFINDINGS\n", r.paint("", "VERDICT"))
 		for _, run := range r.Runs {
-			fmt.Fprintf(w, "%s\t%s\n", run.Name, r.row(run))
+			fmt.Fprintf(w, "%s\t%s\n", Line(run.Name), r.row(run))
 		}
 		r.conclude(w)
 	})
@@ -106,7 +106,7 @@ func (r Report) conclude(w io.Writer) {
 }
 
 func (r Report) explain(w io.Writer, run runs.Run) {
-	fmt.Fprintf(w, "%s: %s\n", run.Name, r.Verdict(run))
+	fmt.Fprintf(w, "%s: %s\n", Line(run.Name), r.Verdict(run))
 	for _, line := range explanation(run) {
 		fmt.Fprintf(w, "  %s\n", line)
 	}
