@@ -85,6 +85,20 @@ func (o *outputs) write(a *app, all []runs.Run) error {
 	return errors.Join(append(problems, err)...)
 }
 
+// gate writes the reports and gives the runs' exit code. A report that cannot be written spoils a pass, but hides no
+// negative verdict from a pipeline that retries whatever could not run.
+func (o *outputs) gate(a *app, all []runs.Run) error {
+	err := o.write(a, all)
+	code := suite.ExitCode(all)
+	if err != nil {
+		complain(a.ErrOut, err)
+		if code == suite.ExitPassed {
+			code = suite.ExitCouldNotRun
+		}
+	}
+	return exitCode(code)
+}
+
 // styled reports whether w understands escape sequences.
 func styled(w io.Writer) bool { return printers.IsTerminal(w) && os.Getenv("TERM") != "dumb" }
 

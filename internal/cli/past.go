@@ -10,7 +10,6 @@ import (
 
 	"github.com/snapback-chaos/snapback/internal/report"
 	"github.com/snapback-chaos/snapback/internal/runs"
-	"github.com/snapback-chaos/snapback/internal/suite"
 )
 
 // filter picks among the Jobs that are in the cluster.
@@ -111,13 +110,13 @@ func (a *app) report() *cobra.Command {
 				return err
 			}
 			all, err := a.past(cmd.Context(), f, names)
-			if err == nil {
-				err = o.write(a, all)
-			}
-			if err != nil || o.expectFile == "" {
+			if err != nil {
 				return err
 			}
-			return exitCode(suite.ExitCode(all))
+			if o.expectFile == "" {
+				return o.write(a, all)
+			}
+			return o.gate(a, all)
 		},
 	}
 	f.addFlags(cmd)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -46,12 +47,16 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	if code, said := errors.AsType[exitCode](err); said {
 		return int(code)
 	}
+	complain(streams.ErrOut, err)
+	return suite.ExitCouldNotRun
+}
+
+func complain(w io.Writer, err error) {
 	for line := range strings.Lines(err.Error()) {
 		if line = report.Line(line); line != "" {
-			fmt.Fprintln(streams.ErrOut, "error:", line)
+			fmt.Fprintln(w, "error:", line)
 		}
 	}
-	return suite.ExitCouldNotRun
 }
 
 func newRoot(a *app) *cobra.Command {

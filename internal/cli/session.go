@@ -57,6 +57,11 @@ func (s *session) job(a *app, e manifest.Experiment) *batchv1.Job {
 // conduct does the running with progress on stderr, then writes the reports and gives the exit code. The first
 // Ctrl-C ends work's context; a second ends the plugin, and leaves the undo to the injectors.
 func (s *session) conduct(ctx context.Context, a *app, client *kube.Client, total int, work func(context.Context, suite.Suite, runs.Driver) []runs.Run) error {
+	// Ctrl-C also ends the rest of a pipeline, such as tee. The next line of progress must not then end the plugin.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+
 	shown := newProgress(a.ErrOut, total)
 	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer release()
@@ -74,9 +79,5 @@ func (s *session) conduct(ctx context.Context, a *app, client *kube.Client, tota
 		return r
 	}}, driver)
 	shown.close()
-
-	if err := s.write(a, all); err != nil {
-		return err
-	}
-	return exitCode(suite.ExitCode(all))
+	return s.gate(a, all)
 }
