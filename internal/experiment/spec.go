@@ -32,6 +32,14 @@ type Spec struct {
 	Component, Description string
 }
 
+// TargetName is the target as results and reports name it, with the fault's selector if it has one.
+func (s Spec) TargetName() string {
+	if s.Fault.Selector == "" {
+		return s.Fault.Target.String()
+	}
+	return s.Fault.Target.String() + " (" + s.Fault.Selector + ")"
+}
+
 // Hazard names something that a fault would destroy for good.
 type Hazard string
 

@@ -17,11 +17,8 @@ func (o *Observer) setup(plan fault.Plan, owed *Ledger) verdict.Setup {
 	spec, target := o.spec, o.spec.Fault.Target
 	setup := verdict.Setup{
 		Expect: spec.Expect, Timeout: cmp.Or(spec.Fault.Hold, spec.RecoveryTimeout), Settle: spec.Settle, TTL: spec.TTL,
-		MaxCycles: spec.MaxReconcileCycles, Target: target.String(), TargetKind: target.Kind,
+		MaxCycles: spec.MaxReconcileCycles, Target: spec.TargetName(), TargetKind: target.Kind,
 		Owed: o.Owed(plan, owed), Managed: spec.Operator != nil,
-	}
-	if target.Name == "" {
-		setup.Target += " (" + spec.Fault.Selector + ")"
 	}
 	for _, check := range spec.Checks {
 		setup.Checks = append(setup.Checks, check.String())

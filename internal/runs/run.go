@@ -94,10 +94,7 @@ func Of(job *batchv1.Job) Run {
 		r.Job = job.Name
 	}
 	if spec.Fault.Definition != nil {
-		r.Fault, r.Target = spec.Fault.Type, spec.Fault.Target.String()
-		if spec.Fault.Selector != "" {
-			r.Target += " (" + spec.Fault.Selector + ")"
-		}
+		r.Fault, r.Target = spec.Fault.Type, spec.TargetName()
 	}
 	result, err := experiment.ResultOf(job.Annotations)
 	switch started := experiment.Started(job); {

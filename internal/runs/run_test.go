@@ -59,6 +59,18 @@ func TestASubmittedJobKeepsItsExperimentsNameAndGetsALifetime(t *testing.T) {
 	assert.Equal(t, e.Lifetime, Submittable(e, "jobs", 60).Spec.TTLSecondsAfterFinished)
 }
 
+func TestATargetIsNamedWithItsSelector(t *testing.T) {
+	for fault, want := range map[string]string{
+		"PodKill": "Pod shop/* (app=web)", "NetworkPartition": "NetworkPolicy shop/chaos-network-partition (app=web)",
+	} {
+		e := manifest.New("a", manifest.Place{})
+		e.Set("type", fault)
+		e.Set("namespace", "shop")
+		e.Set("labelSelector", "app=web")
+		assert.Equal(t, want, Of(e.Job("jobs")).Target)
+	}
+}
+
 func TestAScheduledRunIsNamedAfterItsSchedule(t *testing.T) {
 	job := deletion().Job("jobs")
 	job.OwnerReferences = []metav1.OwnerReference{{Kind: "CronJob", Name: "nightly", Controller: new(true)}}
