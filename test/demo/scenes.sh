@@ -24,12 +24,15 @@ submit() { # NAME TEMPLATE FIELD=VALUE...
 }
 
 expect_verdict() { # JOB VERDICT
-  local label='{.metadata.labels.snapback\.chaos/verdict}' verdict
+  local label='{.metadata.labels.snapback\.chaos/verdict}' verdict ending=Failed
   kubectl -n $experiments wait "job/$1" --for "jsonpath=$label" --timeout 6m >/dev/null
   show kubectl -n $experiments logs "job/$1"
-  show kubectl -n $experiments get "job/$1" -L snapback.chaos/verdict
   verdict=$(kubectl -n $experiments get "job/$1" -o "jsonpath=$label")
   [[ $verdict == "$2" ]] || die "expected $2, but the verdict is $verdict"
+  # The Job is Running for a few seconds after its verdict, until its pod has ended.
+  [[ $verdict != Resilient ]] || ending=Complete
+  kubectl -n $experiments wait "job/$1" --for "condition=$ending" --timeout 2m >/dev/null
+  show kubectl -n $experiments get "job/$1" -L snapback.chaos/verdict
 }
 
 open_shop() {
