@@ -15,19 +15,7 @@ import (
 func TestCertManagerIssuesUnderItsUsualFieldManager(t *testing.T) {
 	t.Parallel()
 	c := New(t)
-	namespace := c.Namespace()
-	c.Apply(namespace, `
-apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata: {name: self}
-spec: {selfSigned: {}}
----
-apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata: {name: web}
-spec: {secretName: web-tls, dnsNames: [web.test], issuerRef: {name: self}}
-`)
-	c.Kubectl("-n", namespace, "wait", "certificate/web", "--for", "condition=Ready", "--timeout", Startup.String())
+	namespace := c.Certificate()
 	managers := c.Kubectl("-n", namespace, "get", "secret/web-tls", "-o", "jsonpath={.metadata.managedFields[*].manager}")
 	assert.Equal(t, "cert-manager-certificates-issuing", managers)
 }
