@@ -156,6 +156,10 @@ func (r *run) attempt(ctx context.Context) error {
 	}
 	r.recording.Sent(ctx)
 	r.journal.Say(ctx, corev1.EventTypeNormal, experiment.ReasonInjected, p.action())
+	if err := r.claim.CatchUp(r.life, p.contents); err != nil {
+		r.journal.Say(r.life, corev1.EventTypeWarning, experiment.ReasonSnapshotStale,
+			"a write made between the snapshot and the deletion may not come back: "+err.Error())
+	}
 	return nil
 }
 

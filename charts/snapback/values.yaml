@@ -117,7 +117,7 @@ webhook:
 # Resources of the webhook, and of the hook that waits for it.
 # @schema {$ref: "#/definitions/resources"}
 resources:
-  requests: {cpu: 10m, memory: 40Mi}
+  requests: {cpu: 100m, memory: 40Mi}
   limits: {memory: 128Mi}
 
 injector:

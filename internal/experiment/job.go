@@ -55,6 +55,7 @@ const ExitRecorded = 3
 const (
 	ReasonPlanned        = "Planned"
 	ReasonInjected       = "Injected"
+	ReasonSnapshotStale  = "SnapshotStale"
 	ReasonUndone         = "Undone"
 	ReasonCleanupPending = "CleanupPending"
 )

@@ -51,14 +51,18 @@ func (c *Claim) Apply(ctx context.Context) error {
 		if c.expired() {
 			return errors.New("the ttl ran out before the fault could be injected")
 		}
-		if _, err := send(ctx, c.store.Client, one, c.markFor(one)); err != nil {
+		stored, err := send(ctx, c.store.Client, one, c.markFor(one))
+		if err != nil {
 			return err
 		}
-		c.applied = true
+		if c.applied = true; one.Action == change.Delete && stored != nil {
+			c.deletedAt = stored.GetResourceVersion()
+		}
 	}
 	return nil
 }
 
+// send returns the object as it was stored. Of those that it deletes, it returns only a Namespace.
 func send(ctx context.Context, client *kube.Client, c change.Change, m *mark, dryRun ...string) (*unstructured.Unstructured, error) {
 	var stored *unstructured.Unstructured
 	var err error
@@ -77,7 +81,11 @@ func send(ctx context.Context, client *kube.Client, c change.Change, m *mark, dr
 		m.putOn(object)
 		stored, err = client.At(c.Ref).Create(ctx, object, metav1.CreateOptions{FieldManager: kube.FieldManager, DryRun: dryRun})
 	case change.Delete, change.Kill:
-		err = client.At(c.Ref).Delete(ctx, c.Ref.Name, deleteOptions(c, dryRun))
+		if c.Ref.Is(kube.Namespace) {
+			stored, err = deleteNamespace(ctx, client, c.Ref.Name, deleteOptions(c, dryRun))
+		} else {
+			err = client.At(c.Ref).Delete(ctx, c.Ref.Name, deleteOptions(c, dryRun))
+		}
 	}
 	if apierrors.IsConflict(err) {
 		err = ErrStale
@@ -86,6 +94,13 @@ func send(ctx context.Context, client *kube.Client, c change.Change, m *mark, dr
 		return nil, fmt.Errorf("%s: %w", c, kube.Redact(err))
 	}
 	return stored, nil
+}
+
+// deleteNamespace keeps the answer, which the clients' own Delete drops. Only that has the very version at which the
+// namespace turned Terminating: by a later read, its contents may have begun to go.
+func deleteNamespace(ctx context.Context, client *kube.Client, name string, options metav1.DeleteOptions) (*unstructured.Unstructured, error) {
+	stored := &unstructured.Unstructured{}
+	return stored, client.Typed.CoreV1().RESTClient().Delete().Resource(kube.Namespace.Resource).Name(name).Body(&options).Do(ctx).Into(stored)
 }
 
 func deleteOptions(c change.Change, dryRun []string) metav1.DeleteOptions {

@@ -29,6 +29,8 @@ type Claim struct {
 	*Entry
 	// others are the records that stood beside it when it was made.
 	others []*Entry
+	// deletedAt is the resource version at which Apply deleted a namespace.
+	deletedAt string
 }
 
 // Claim takes the lock on a target by making its record, and completes the undo of any stale run that overlaps it.

@@ -123,6 +123,8 @@ func (w *watcher) tell(event *corev1.Event) {
 	switch {
 	case slices.Contains(steps, event.Reason):
 		w.Progress(Step{Name: w.run().Name, Reason: event.Reason, Message: event.Message, Routine: true})
+	case event.Reason == experiment.ReasonSnapshotStale:
+		w.Progress(Step{Name: w.run().Name, Reason: event.Reason, Message: event.Message})
 	case event.Reason == "FailedCreate":
 		w.blockedBy(event.Message)
 	}

@@ -37,6 +37,8 @@ type Contents struct {
 	Counts map[string]int
 	// Unreadable names the resources and API groups that could not be listed.
 	Unreadable []string
+
+	source *capture
 }
 
 // Visitor sees each object that would go, once, with no two calls at a time.
@@ -81,12 +83,16 @@ type capture struct {
 	owned []Object
 	// provisional marks the saved objects that are worth restoring only if one of the keepers owns them.
 	provisional, keepers map[types.UID]bool
+	// listedAt has the version of each kind's list in a namespace, and versions that of each object, saved or not.
+	listedAt map[kube.Type]string
+	versions map[types.UID]string
 }
 
 func newCapture(client *kube.Client, root change.Change, visit Visitor) *capture {
 	return &capture{
 		client: client, root: root, visit: visit, Contents: Contents{Counts: map[string]int{}},
 		provisional: map[types.UID]bool{}, keepers: map[types.UID]bool{root.UID: keepsDependents(root.Ref.Type, root.Before)},
+		listedAt: map[kube.Type]string{}, versions: map[types.UID]string{},
 	}
 }
 
@@ -117,6 +123,7 @@ func (c *capture) result() Contents {
 		return cmp.Or(cmp.Compare(a.Ref.Kind, b.Ref.Kind), cmp.Compare(a.Ref.Name, b.Ref.Name))
 	})
 	c.Unreadable = slices.Compact(slices.Sorted(slices.Values(c.Unreadable)))
+	c.source, c.owned = c, nil
 	return c.Contents
 }
 
@@ -124,9 +131,16 @@ func (c *capture) result() Contents {
 var page = metav1.ListOptions{Limit: 40}
 
 func (c *capture) takeAll(ctx context.Context, collection kube.Ref) error {
-	return kube.Each(ctx, c.client.At(collection).List, page, func(object *unstructured.Unstructured) error {
-		return c.take(collection.Type, object)
-	})
+	list := func(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+		found, err := c.client.At(collection).List(ctx, options)
+		if err == nil {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.listedAt[collection.Type] = found.GetResourceVersion()
+		}
+		return found, err
+	}
+	return kube.Each(ctx, list, page, func(object *unstructured.Unstructured) error { return c.take(collection.Type, object) })
 }
 
 func (c *capture) take(t kube.Type, object *unstructured.Unstructured) error {
@@ -140,6 +154,7 @@ func (c *capture) take(t kube.Type, object *unstructured.Unstructured) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.Counts[t.Kind]++
+	c.versions[object.GetUID()] = object.GetResourceVersion()
 	c.visit(t.Named(object.GetNamespace(), object.GetName()), object, leaving || derived)
 	if save {
 		c.Objects = append(c.Objects, saved)
