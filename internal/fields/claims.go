@@ -30,6 +30,16 @@ func Claims(entries []metav1.ManagedFieldsEntry) []Claim {
 	return claims
 }
 
+// identity is the fields of an applied object that no manager owns.
+var identity = fieldpath.NewSet(fieldpath.MakePathOrDie("apiVersion"), fieldpath.MakePathOrDie("kind"),
+	fieldpath.MakePathOrDie("metadata", "name"), fieldpath.MakePathOrDie("metadata", "namespace"))
+
+// Covers reports whether the claim is to every value in the object, and to nothing else. With no schema to tell how a
+// list is keyed, it may deny that of an object which has one.
+func (c Claim) Covers(object *unstructured.Unstructured) bool {
+	return c.Fields.Equals(fieldpath.SetFromValue(value.NewValueInterface(object.Object)).Difference(identity))
+}
+
 func union(claims []Claim, include func(Claim) bool) *fieldpath.Set {
 	all := fieldpath.NewSet()
 	for _, claim := range claims {

@@ -44,9 +44,9 @@ func adapt(ref kube.Ref, original, object *unstructured.Unstructured) error {
 var nodeName = fieldpath.NewSet(fieldpath.MakePathOrDie("spec", "nodeName"))
 
 // post creates the object. A Service whose addresses have been taken meanwhile gets new ones.
-func (r *restore) post(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, options metav1.CreateOptions) (*unstructured.Unstructured, error) {
+func (r *restore) post(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	for {
-		live, err := r.client.At(ref).Create(ctx, object, options)
+		live, err := r.client.At(ref).Create(ctx, object, createOptions)
 		if err == nil || apierrors.IsAlreadyExists(err) {
 			return live, err
 		}

@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -157,14 +156,14 @@ func (s Store) dropPartsOf(ctx context.Context, namespace string, job types.UID)
 // DropParts deletes parts that no record needs.
 func (s Store) DropParts(ctx context.Context, namespace string, names []string) error {
 	secrets := s.Client.Metadata.Resource(kube.Secret.GVR()).Namespace(namespace)
-	for _, name := range names {
+	return errors.Join(concurrently(names, func(name string) error {
 		_, err := secrets.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		if err == nil {
 			err = secrets.Delete(ctx, name, metav1.DeleteOptions{})
 		}
-		if err != nil && !apierrors.IsNotFound(err) {
+		if kube.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete %s: %w", kube.Secret.Named(namespace, name), err)
 		}
-	}
-	return nil
+		return nil
+	})...)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -24,21 +23,19 @@ func (r *restore) create(ctx context.Context, saved snapshot.Object) error {
 	if err != nil {
 		return err
 	}
-	object, options := asNew(original), createOptions
-	if manager, sole := soleManager(original); sole && len(saved.Owners) == 0 && saved.Ref.Is(kube.ConfigMap, kube.Secret) {
-		// Written in its one manager's name, it is whole after one write. Of other kinds, the manager would come to own
-		// what the API server had filled in, such as a Service's address.
-		options.FieldManager = manager
-	} else {
-		setLabel(object, restoringLabel, string(r.job))
+	if uid := r.createWhole(ctx, saved, original); uid != "" {
+		r.remember(saved.UID, uid)
+		return nil
 	}
+	object := asNew(original)
+	setLabel(object, restoringLabel, string(r.job))
 	if err := adapt(saved.Ref, original, object); err != nil {
 		return err
 	}
 	if err := r.freeVolume(ctx, saved, object); err != nil {
 		return err
 	}
-	live, err := r.post(ctx, saved.Ref, object, options)
+	live, err := r.post(ctx, saved.Ref, object)
 	if apierrors.IsAlreadyExists(err) {
 		live, err = r.meet(ctx, saved, original)
 	}
@@ -60,14 +57,6 @@ func asNew(original *unstructured.Unstructured) *unstructured.Unstructured {
 		unstructured.RemoveNestedField(object.Object, "metadata", field)
 	}
 	return object
-}
-
-func soleManager(original *unstructured.Unstructured) (string, bool) {
-	entries := slices.DeleteFunc(original.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Subresource == "status" })
-	if len(entries) != 1 || entries[0].Operation != metav1.ManagedFieldsOperationUpdate {
-		return "", false
-	}
-	return entries[0].Manager, true
 }
 
 // meet deals with an object that is there already.

@@ -21,7 +21,7 @@ import (
 )
 
 // stock fills a namespace up to a count of objects, its default account included. Half are ConfigMaps made with create,
-// which one write restores, and half Secrets made with server-side apply, which take two.
+// and half Secrets made with server-side apply.
 func stock(c *harness.Cluster, namespace string, objects, size int) {
 	fill(c, namespace, objects/2, size)
 	spread(c, 16, objects/2-1, func(i int) error {

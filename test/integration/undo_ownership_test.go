@@ -118,6 +118,7 @@ func TestAnObjectWithNoManagedFieldsGainsNone(t *testing.T) {
 func TestTheRecordOutlivesTheWriteThatGivesFieldsBack(t *testing.T) {
 	s := newSite(t)
 	target := s.credentials("login", "")
+	s.patch(target, `metadata: {labels: {second: author}}`)
 	s.submit(harness.Fields{"type": "SecretDeletion", "name": target.Name}).crash()
 	var writes []string
 	s.trySweep(func(r *request) (*http.Response, error) {
