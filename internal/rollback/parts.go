@@ -100,7 +100,7 @@ func (e *Entry) load(ctx context.Context) error {
 		stream = append(stream, bytes.NewReader(part.Data[partKey]))
 	}
 	if len(stream) > 0 && !e.decodeParts(io.MultiReader(stream...)) {
-		return errors.New("it is corrupt: its parts cannot be read")
+		return errors.Join(e.guard(ctx), errors.New("it is corrupt: its parts cannot be read"))
 	}
 	e.loaded = true
 	return nil
@@ -157,7 +157,8 @@ func (s Store) dropPartsOf(ctx context.Context, namespace string, job types.UID)
 func (s Store) DropParts(ctx context.Context, namespace string, names []string) error {
 	secrets := s.Client.Metadata.Resource(kube.Secret.GVR()).Namespace(namespace)
 	return errors.Join(concurrently(names, func(name string) error {
-		_, err := secrets.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		// Emptied as it is let go, the part is not stored and sent to every watcher twice more.
+		_, err := secrets.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null},"data":null}`), metav1.PatchOptions{})
 		if err == nil {
 			err = secrets.Delete(ctx, name, metav1.DeleteOptions{})
 		}

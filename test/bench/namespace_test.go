@@ -52,26 +52,36 @@ func deleteAndRestore(c *harness.Cluster, namespace string) (took time.Duration,
 	return on("delete").Received.Sub(all[0].Received) + all[len(all)-1].Answered.Sub(on("create").Received), peakSoFar()
 }
 
-// BenchmarkNamespace's baseline is told which two kinds to save, and Snapback is not.
+// saveAndCreate is the baseline. It is told which two kinds to save, and Snapback is not.
+func saveAndCreate(c *harness.Cluster, namespace string) time.Duration {
+	saved := filepath.Join(c.T.TempDir(), "saved.yaml")
+	took := timed(func() {
+		c.Shell(`kubectl -n "$1" get configmaps,secrets --field-selector metadata.name!=kube-root-ca.crt -o yaml >"$2"`, namespace, saved)
+	})
+	discard(c, namespace)
+	return took + timed(func() { c.Shell(`kubectl create namespace "$1" && kubectl create -f "$2" >/dev/null`, namespace, saved) })
+}
+
+// BenchmarkNamespace's last case has a second author on every object, whose restore then takes a second write.
 func BenchmarkNamespace(b *testing.B) {
-	for _, objects := range []int{200, 2000, snapshot.MaxObjects} {
-		b.Run(fmt.Sprint("objects=", objects), func(b *testing.B) {
+	for _, size := range []struct{ objects, authors, runs int }{{200, 1, 3}, {2000, 1, 3}, {snapshot.MaxObjects, 1, 1}, {2000, 2, 3}} {
+		b.Run(fmt.Sprintf("objects=%d,authors=%d", size.objects, size.authors), func(b *testing.B) {
 			c := harness.New(b)
+			var ours, baselines []time.Duration
+			var highest float64
 			for b.Loop() {
-				namespace, saved := c.Namespace(), filepath.Join(b.TempDir(), "saved.yaml")
-				stock(c, namespace, objects, 1024)
-				ours, peak := deleteAndRestore(c, namespace)
-				baseline := timed(func() {
-					c.Shell(`kubectl -n "$1" get configmaps,secrets --field-selector metadata.name!=kube-root-ca.crt -o yaml >"$2"`, namespace, saved)
-				})
-				discard(c, namespace)
-				baseline += timed(func() {
-					c.Shell(`kubectl create namespace "$1" && kubectl create -f "$2" >/dev/null`, namespace, saved)
-				})
-				compare(c, "both", ours, baseline)
-				b.ReportMetric(peak, "MiB")
-				discard(c, namespace)
+				for range size.runs {
+					namespace := c.Namespace()
+					if stock(c, namespace, size.objects, 1024); size.authors > 1 {
+						c.Kubectl("-n", namespace, "label", "configmaps,secrets", "--all", "team=web")
+					}
+					took, peak := deleteAndRestore(c, namespace)
+					ours, baselines, highest = append(ours, took), append(baselines, saveAndCreate(c, namespace)), max(highest, peak)
+					discard(c, namespace)
+				}
 			}
+			compare(c, "both", percentile(ours, 0.5), percentile(baselines, 0.5))
+			b.ReportMetric(highest, "MiB")
 		})
 	}
 }
