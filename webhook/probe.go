@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -75,12 +74,8 @@ func probe(ctx context.Context, namespace string) error {
 
 // knock submits, as a dry run, an experiment that only a working webhook refuses.
 func knock(ctx context.Context, client *kube.Client, config install.Config) error {
-	job := &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-", Annotations: map[string]string{experiment.TypeAnnotation: "Probe"}},
-		Spec:       batchv1.JobSpec{Template: experiment.Placeholder()},
-	}
 	for _, namespace := range config.ExperimentNamespaces {
-		_, err := client.Typed.BatchV1().Jobs(namespace).Create(ctx, job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err := client.Typed.BatchV1().Jobs(namespace).Create(ctx, experiment.Probe(namespace), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if err == nil {
 			return fmt.Errorf("the API server does not call the webhook for namespace %s", namespace)
 		}

@@ -9,6 +9,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/kube"
 )
@@ -45,6 +46,14 @@ func Placeholder() corev1.PodTemplateSpec {
 		RestartPolicy: corev1.RestartPolicyNever,
 		Containers:    []corev1.Container{{Name: Container, Image: PlaceholderImage}},
 	}}
+}
+
+// Probe is a Job that a working webhook refuses, and that the API server alone would accept.
+func Probe(namespace string) *batchv1.Job {
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "probe-", Annotations: map[string]string{TypeAnnotation: "Probe"}},
+		Spec:       batchv1.JobSpec{Template: Placeholder()},
+	}
 }
 
 // ExitRecorded is the injector's exit code once a result that is not a pass is on the Job. It fails the Job at once;

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/internal/manifest"
 	"github.com/snapback-chaos/snapback/internal/policy"
@@ -66,9 +67,7 @@ var ErrNotInstalled = errors.New("no Snapback webhook guards this cluster; insta
 // Probe checks that the webhook answers, by offering it an experiment that it must refuse. Without the webhook, a
 // Job would run whatever image the placeholder happens to name.
 func Probe(ctx context.Context, client *kube.Client, namespace string) error {
-	probe := manifest.New("probe", manifest.Place{})
-	probe.Set("type", "Probe")
-	err := Admit(ctx, client, Submittable(probe, namespace, 0))
+	err := Admit(ctx, client, experiment.Probe(namespace))
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		return nil
 	}

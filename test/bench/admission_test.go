@@ -4,6 +4,8 @@ package bench
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"testing"
@@ -16,7 +18,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/snapback-chaos/snapback/internal/change"
 	"github.com/snapback-chaos/snapback/internal/experiment"
+	"github.com/snapback-chaos/snapback/internal/kube"
 	"github.com/snapback-chaos/snapback/test/harness"
 )
 
@@ -76,11 +80,31 @@ func BenchmarkAdmission(b *testing.B) {
 			const callTime = "apiserver_admission_webhook_admission_duration_seconds"
 			seconds, calls := webhookMetric(c, callTime+"_sum"), webhookMetric(c, callTime+"_count")
 			for b.Loop() {
-				compareAdmission(user, ours, ordinary, clients, 20)
+				compareAdmission(user, ours, ordinary, clients, 160/min(clients, 8))
 			}
 			b.ReportMetric(1000*(webhookMetric(c, callTime+"_sum")-seconds)/(webhookMetric(c, callTime+"_count")-calls), "mean-call-ms")
 		})
 	}
+}
+
+// BenchmarkAdmissionByKubectl is what a person sees of it, process start included.
+func BenchmarkAdmissionByKubectl(b *testing.B) {
+	c := harness.New(b)
+	ours, ordinary := jobPair(c)
+	user := submitter(c).Config.Impersonate.UserName
+	create := func(job *batchv1.Job) time.Duration {
+		job.APIVersion, job.Kind = kube.Job.APIVersion(), kube.Job.Kind
+		file := filepath.Join(b.TempDir(), "job.json")
+		require.NoError(b, os.WriteFile(file, change.ValueOf(job), 0o600))
+		return timed(func() { c.Kubectl("create", "--as", user, "--dry-run=server", "-f", file) })
+	}
+	var admitted, plain []time.Duration
+	for b.Loop() {
+		for range 41 {
+			admitted, plain = append(admitted, create(ours)), append(plain, create(ordinary))
+		}
+	}
+	compare(c, "p50", percentile(admitted, 0.5), percentile(plain, 0.5))
 }
 
 // webhookMetric sums a metric that the API server keeps about Snapback's webhooks.

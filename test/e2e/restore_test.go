@@ -113,7 +113,7 @@ func TestRestoreBringsADeletedNamespaceBackWhole(t *testing.T) {
 	s.furnish()
 	before := s.inventory(furnishedTypes...)
 	creates := s.Audit(func(r harness.Request) bool {
-		return r.Verb == "create" && r.ObjectRef.Namespace == s.ns && r.ResponseStatus.Code == http.StatusCreated
+		return r.ObjectRef.Namespace == s.ns && r.ResponseStatus.Code == http.StatusCreated
 	})
 
 	job := s.Submit(s.fields("NamespaceDeletion"))
@@ -121,6 +121,7 @@ func TestRestoreBringsADeletedNamespaceBackWhole(t *testing.T) {
 	assert.Equal(t, []string{"Namespace " + s.ns}, result.Owed, "cert-manager owes nothing for a Certificate that a person made")
 	assert.Equal(t, 2, result.Resources["Job"])
 	assert.Contains(t, fmt.Sprint(s.Events(job)), "Deployments: 1, Services: 1, ConfigMaps: 2, Pods: 3")
+	assert.NotContains(t, fmt.Sprint(s.Events(job)), experiment.ReasonSnapshotStale)
 
 	s.await("condition=Ready", "certificate/web")
 	s.Eventually(harness.Startup, "the file on the volume", func() error {

@@ -26,10 +26,7 @@ func (c *Cluster) Job(fields Fields) *batchv1.Job {
 	for field, value := range fields {
 		job.Annotations[kube.Prefix+field] = value
 	}
-	job.Spec.Template.Spec = corev1.PodSpec{
-		RestartPolicy: corev1.RestartPolicyNever,
-		Containers:    []corev1.Container{{Name: experiment.Container, Image: "snapback"}},
-	}
+	job.Spec.Template = experiment.Placeholder()
 	return job
 }
 
