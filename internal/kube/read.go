@@ -38,7 +38,13 @@ func ListAll[T, L runtime.Object](ctx context.Context, list func(context.Context
 
 // Each visits a list's items, holding a page or two at a time.
 func Each[T, L runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error), options metav1.ListOptions, visit func(T) error) error {
-	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return list(ctx, o) })
+	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+		if o.Continue != "" {
+			// The token carries the version, and the API server refuses to be told it again.
+			o.ResourceVersion, o.ResourceVersionMatch = "", ""
+		}
+		return list(ctx, o)
+	})
 	pages.PageBufferSize = 0
 	return pages.EachListItemWithAlloc(ctx, options, func(o runtime.Object) error {
 		item, ok := o.(T)

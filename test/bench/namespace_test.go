@@ -45,6 +45,7 @@ func deleteAndRestore(c *harness.Cluster, namespace string) (took time.Duration,
 	})
 	c.Until(20*time.Minute, "the cleanup", func() bool { return c.Refresh(job).Labels[experiment.CleanupLabel] == string(experiment.Done) })
 	require.True(c.T, c.AwaitResult(job).Has(experiment.NotDetected), "%+v", c.AwaitResult(job))
+	require.NotContains(c.T, fmt.Sprint(c.Events(job)), experiment.ReasonSnapshotStale)
 	all := requests()
 	on := func(verb string) harness.Request {
 		return all[slices.IndexFunc(all, func(r harness.Request) bool { return r.ObjectRef.Resource == "namespaces" && r.Verb == verb })]
@@ -65,7 +66,7 @@ func saveAndCreate(c *harness.Cluster, namespace string) time.Duration {
 // BenchmarkNamespace's last case has a second author on every object, whose restore then takes a second write.
 func BenchmarkNamespace(b *testing.B) {
 	for _, size := range []struct{ objects, authors, runs int }{{200, 1, 3}, {2000, 1, 3}, {snapshot.MaxObjects, 1, 1}, {2000, 2, 3}} {
-		b.Run(fmt.Sprintf("objects=%d,authors=%d", size.objects, size.authors), func(b *testing.B) {
+		b.Run(fmt.Sprintf("objects=%d/authors=%d", size.objects, size.authors), func(b *testing.B) {
 			c := harness.New(b)
 			var ours, baselines []time.Duration
 			var highest float64

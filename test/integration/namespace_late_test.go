@@ -4,11 +4,14 @@ package integration
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/kube"
@@ -93,4 +96,15 @@ func TestAKindWithNoHistoryComesBackAsItWasSavedWithAWarning(t *testing.T) {
 			assert.NotNil(t, b.find(kube.Secret.Named(b.shop, "added")))
 		})
 	}
+}
+
+func TestAWriteSinceTheSnapshotIsFoundPastTheFirstPageOfItsKind(t *testing.T) {
+	b := &busyShop{site: newSite(t)}
+	for i := range 501 { // The list has 500 a page, by name.
+		_, err := b.Client.CoreV1().ConfigMaps(b.shop).Create(b.Ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("a-", i)}}, metav1.CreateOptions{})
+		require.NoError(t, err)
+	}
+	_, err := b.submit(namespaceDeletion).inject(b.Ctx, b.tap((*request).send), nil)
+	require.NoError(t, err)
+	b.assertAsBefore(b.want)
 }
