@@ -25,7 +25,7 @@ type options struct {
 	port, metricsPort  int
 }
 
-// Command serves admission until its context ends.
+// Command serves admission until shortly after its context ends.
 func Command() *cobra.Command {
 	var o options
 	command := &cobra.Command{
@@ -42,7 +42,9 @@ func Command() *cobra.Command {
 	return command
 }
 
-func (o options) run(ctx context.Context) error {
+func (o options) run(stop context.Context) error {
+	ctx, cancel := linger(stop)
+	defer cancel()
 	ctrllog.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 	config, err := rest.InClusterConfig()
 	if err != nil {
@@ -64,10 +66,10 @@ func (o options) run(ctx context.Context) error {
 		group.Go(func() error { return issuer.run(ctx) })
 	}
 	server := ctrlwebhook.NewServer(serving)
-	server.Register("/admit", &ctrlwebhook.Admission{Handler: admitter{
+	server.Register("/admit", shedding(stop, &ctrlwebhook.Admission{Handler: admitter{
 		config:   cluster.config,
 		reviewer: review.Reviewer{Client: client, Namespaces: cluster, Holders: cluster.runs.holders},
-	}})
+	}}))
 	group.Go(func() error { return server.Start(ctx) })
 	group.Go(func() error { return serveStatus(ctx, o.metricsPort, cluster, ready) })
 	return group.Wait()

@@ -60,10 +60,6 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
-          lifecycle:
-            # Requests go on arriving until every node has seen the endpoint go.
-            preStop:
-              sleep: {seconds: 3}
           {{- if $certManager }}
           volumeMounts:
             - {name: tls, mountPath: /tls, readOnly: true}
