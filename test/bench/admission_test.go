@@ -162,7 +162,9 @@ func BenchmarkOrdinaryJob(b *testing.B) {
 	b.Cleanup(func() {
 		register(true)
 		// Otherwise the next helm upgrade would conflict with this benchmark.
-		update(func(current *registrationv1.MutatingWebhookConfiguration) { current.ManagedFields = installed.ManagedFields })
+		update(func(current *registrationv1.MutatingWebhookConfiguration) {
+			current.ManagedFields = installed.ManagedFields
+		})
 	})
 	var with, without []time.Duration
 	var calls float64

@@ -60,7 +60,9 @@ func saveAndCreate(c *harness.Cluster, namespace string) time.Duration {
 		c.Shell(`kubectl -n "$1" get configmaps,secrets --field-selector metadata.name!=kube-root-ca.crt -o yaml >"$2"`, namespace, saved)
 	})
 	discard(c, namespace)
-	return took + timed(func() { c.Shell(`kubectl create namespace "$1" && kubectl create -f "$2" >/dev/null`, namespace, saved) })
+	return took + timed(func() {
+		c.Shell(`kubectl create namespace "$1" && kubectl create -f "$2" >/dev/null`, namespace, saved)
+	})
 }
 
 // BenchmarkNamespace's last case has a second author on every object, whose restore then takes a second write.
