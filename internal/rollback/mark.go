@@ -76,6 +76,13 @@ func markedBy(object *unstructured.Unstructured, job types.UID) bool {
 	return err == nil && m.Job == job || object.GetLabels()[MarkLabel] == string(job)
 }
 
+// ownMarkOn reports whether the object itself shows what the guard would: that nobody has finished this undo, and that
+// no later fault has been made on it. Both would have taken the mark away.
+func (u undoer) ownMarkOn(object *unstructured.Unstructured) bool {
+	m, err := readMark(object)
+	return err == nil && m.Job == u.job && m.Deadline.Equal(u.deadline)
+}
+
 // Marked is an object that carries a mark.
 type Marked struct {
 	Ref        kube.Ref

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,6 +37,8 @@ type undoer struct {
 	client *kube.Client
 	job    types.UID
 	guard  func(context.Context) error
+	// deadline tells the marks of these changes from those of another attempt by the same Job.
+	deadline time.Time
 }
 
 // undo goes on past a change that fails, so that it holds up no other.
@@ -43,7 +46,7 @@ func (e *Entry) undo(ctx context.Context) error {
 	if err := e.load(ctx); err != nil {
 		return err
 	}
-	u := undoer{client: e.store.Client, job: e.Job.UID, guard: e.guard}
+	u := undoer{client: e.store.Client, job: e.Job.UID, guard: e.guard, deadline: e.Deadline}
 	var failures []error
 	for _, c := range slices.Backward(e.changes) {
 		var err error
@@ -168,6 +171,7 @@ func (u undoer) rewriteOnce(ctx context.Context, ref kube.Ref, object *unstructu
 		if object, err = u.client.Get(ctx, ref); err != nil {
 			return err
 		}
+		guarded = u.ownMarkOn(object)
 	}
 	for _, edit := range steps {
 		edited := object.DeepCopy()

@@ -163,7 +163,7 @@ func rawUndo(c *harness.Cluster, claims []*rollback.Claim) time.Duration {
 }
 
 func BenchmarkSweepOfStaleDrifts(b *testing.B) {
-	const drifts, rounds = 500, 3
+	const drifts, rounds = 500, 9
 	c := harness.New(b)
 	pauseSweeper(c)
 	sweep := sweeperProcess(c)

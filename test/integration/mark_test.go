@@ -5,6 +5,7 @@ package integration
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/snapback-chaos/snapback/internal/kube"
+	"github.com/snapback-chaos/snapback/internal/rollback"
 	"github.com/snapback-chaos/snapback/sweeper"
 )
 
@@ -118,4 +120,33 @@ func TestAnotherInstallationsAnnotationIsLeftUntilItsDeadline(t *testing.T) {
 	assert.Equal(t, "original", s.mode(target))
 	require.NoError(t, s.trySweep(nil, later(2*time.Hour)).Err())
 	assert.Equal(t, "forged", s.mode(target))
+}
+
+func TestOnlyAnAttemptsOwnAnnotationSparesTheUndoASecondLookAtTheRecord(t *testing.T) {
+	lane := newSite(t)
+	for name, c := range map[string]struct {
+		old, edited string
+		looks       int
+	}{
+		"its own":           {looks: 0},
+		"another attempt's": {`"deadline":"2`, `"deadline":"3`, 1},
+		"another Job's":     {`"job":"`, `"job":"x`, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, _ := lane.lend(t)
+			target := s.settings("settings", "")
+			s.submit(drift(target, "mode")).crash()
+			mark := strings.Replace(s.get(target).GetAnnotations()[rollback.MarkAnnotation], c.old, c.edited, 1)
+			s.patch(target, fmt.Sprintf(`metadata: {annotations: {%s: %q}}`, rollback.MarkAnnotation, mark))
+			looks := 0
+			s.trySweep(func(r *request) (*http.Response, error) {
+				if r.Method == http.MethodGet && strings.HasPrefix(r.name, "chaos-rollback-") {
+					looks++
+				}
+				return r.send()
+			}, patient)
+			assert.Equal(t, c.looks, looks)
+			assert.Equal(t, "original", s.mode(target))
+		})
+	}
 }
