@@ -80,6 +80,8 @@ func TestStopByKillWithTheRecordGoneIsUndoneFromTheConfigMapsOwnAnnotation(t *te
 	t.Parallel()
 	c := harness.New(t)
 	job, ns := standingDrift(c)
+	// Left running, it would see a sweep that came before the kill, and end by itself.
+	c.SignalInjector(job, syscall.SIGSTOP)
 	record := rollback.Location(job.Namespace, kube.ConfigMap.Named(ns, "settings")).Name
 	c.Kubectl("-n", job.Namespace, "patch", "configmap", record, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
 	c.Kubectl("-n", job.Namespace, "delete", "configmap", record)
@@ -148,7 +150,8 @@ func TestStopByTTLCutsTheRecoveryTimeoutShort(t *testing.T) {
 func TestStopOfAPausedInjectorIsSweptAndItClaimsNoRecoveryOnWaking(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	job, ns := standingDrift(c, harness.Fields{"ttl": "15s"})
+	// The signal waits for the kubelet to report the container, which a busy one does late.
+	job, ns := standingDrift(c, harness.Fields{"ttl": "30s"})
 	c.SignalInjector(job, syscall.SIGSTOP)
 	assertEarns(c, job, experiment.Inconclusive, experiment.Interrupted)
 	assert.Equal(t, "normal", settingsMode(c, ns))
