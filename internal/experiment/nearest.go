@@ -3,6 +3,8 @@ package experiment
 import (
 	"slices"
 	"strings"
+
+	"github.com/snapback-chaos/snapback/internal/kube"
 )
 
 // nearest picks the candidate that the fewest slips of the hand would turn into word, whatever the letter case.
@@ -11,6 +13,16 @@ func nearest(word string, candidates []string) string {
 	return slices.MinFunc(candidates, func(a, b string) int {
 		return slips(word, strings.ToLower(a)) - slips(word, strings.ToLower(b))
 	})
+}
+
+// underNearPrefix returns the name in a key whose prefix is not Snapback's, but begins like it or is a slip or two away.
+func underNearPrefix(key string) (name string, near bool) {
+	at := strings.LastIndexAny(key, "/.")
+	if at < 0 || strings.HasPrefix(key, kube.Prefix) {
+		return "", false
+	}
+	ours, theirs := strings.TrimSuffix(kube.Prefix, "/"), strings.ToLower(key[:min(at, 64)])
+	return key[at+1:], strings.HasPrefix(theirs, ours) || slips(theirs, ours) <= 2
 }
 
 // slips counts the letters added, dropped, changed or swapped with a neighbour.

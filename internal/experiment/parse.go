@@ -46,6 +46,7 @@ func Parse(annotations map[string]string) (Spec, Problems) {
 	}
 	in := fault.NewInput(given)
 	common := CommonFields(definition)
+	reportMisspelt(in, annotations)
 	in.Declare(common...)
 	in.Namespace = in.Text("namespace")
 	spec := Spec{
@@ -91,12 +92,23 @@ func reportContradictions(in *fault.Input, spec Spec) {
 	}
 }
 
+// reportMisspelt finds the keys that were meant for Snapback and would go unread. Without its checks, say, an
+// experiment could pass.
+func reportMisspelt(in *fault.Input, annotations map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if name, misspelt := underNearPrefix(key); misspelt && len(in.Problems) < mostReported {
+			in.Report(name, fmt.Errorf("is misspelt as %.80q", key))
+		}
+	}
+}
+
+const mostReported = 20
+
 func reportUnknown(in *fault.Input, given map[string]string, fields []fault.Field) {
 	known := []string{"type"}
 	for _, field := range fields {
 		known = append(known, field.Name)
 	}
-	const mostReported = 20
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(known, name) && len(in.Problems) < mostReported {
 			in.Report(name, fmt.Errorf("is not known for this fault; did you mean %s%s?", kube.Prefix, nearest(name, known)))

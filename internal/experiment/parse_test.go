@@ -145,3 +145,19 @@ func TestOthersAnnotationsAndSnapbacksOwnArePassedOver(t *testing.T) {
 	annotations["example.com/ttl"] = "forever"
 	valid(t, annotations)
 }
+
+func TestAMisspeltPrefixIsRefusedAndOtherToolsKeysAreNot(t *testing.T) {
+	for key, refused := range map[string]bool{
+		"snapback.choas/checks": true, "Snapback.Chaos/checks": true, "snapbak.chaos/checks": true, "snapback-chaos/checks": true,
+		"snapback.chaos.checks": true, "snapback.chaos.io/checks": true,
+		"suite.snapback.chaos/operator": false, "example.com/checks": false, "checks": false, "snapback.dev/checks": false,
+	} {
+		annotations := drift(nil)
+		annotations[key] = "service/web exists"
+		if _, problems := Parse(annotations); refused {
+			assert.ErrorContains(t, problems, `snapback.chaos/checks: is misspelt as "`+key, key)
+		} else {
+			assert.Empty(t, problems, key)
+		}
+	}
+}
