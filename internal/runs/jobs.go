@@ -1,8 +1,10 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,8 +28,19 @@ func List(ctx context.Context, client *kube.Client, namespace, selector string) 
 	if err != nil {
 		return nil, fmt.Errorf("list the Jobs in %s: %w", namespace, err)
 	}
-	slices.SortStableFunc(all, func(a, b Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	slices.SortStableFunc(all, byAge)
 	return all, nil
+}
+
+// byAge goes by when they finished for runs of the same second, which is all that a Job keeps of its creation time.
+func byAge(a, b Run) int {
+	end := func(r Run) int64 {
+		if r.Result == nil {
+			return math.MaxInt64
+		}
+		return r.Result.FinishedAt.UnixMicro()
+	}
+	return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(end(a), end(b)))
 }
 
 // Find picks the run with this Job name, or else the latest of the experiment with this name.
@@ -46,13 +59,20 @@ func Find(all []Run, name string) (Run, error) {
 	return Run{}, fmt.Errorf("there is no experiment or Job named %q; `kubectl snapback list` shows those there are", name)
 }
 
-// Latest keeps only the last run of each experiment.
+// Latest keeps only the last run of each experiment. A dry run, or a run on another key of the target, hides none.
 func Latest(all []Run) []Run {
-	last := map[[2]string]string{}
-	for _, r := range all {
-		last[[2]string{r.Name, r.Target}] = r.Job
+	type identity struct {
+		name, target, detail string
+		dry                  bool
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(r Run) bool { return last[[2]string{r.Name, r.Target}] != r.Job })
+	of := func(r Run) identity {
+		return identity{r.Name, r.Target, r.Detail, r.Result != nil && r.Result.Verdict == experiment.DryRun}
+	}
+	last := map[identity]string{}
+	for _, r := range all {
+		last[of(r)] = r.Job
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(r Run) bool { return last[of(r)] != r.Job })
 }
 
 // suspend asks the injector to undo and stop, or keeps it from starting.
