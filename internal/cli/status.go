@@ -64,7 +64,7 @@ func (a *app) writeStatus(w io.Writer, o overview.Overview) {
 	if o.Sweeper == nil || o.Sweeper.SweptAt.IsZero() {
 		line("Last sweep:", "none seen")
 	} else {
-		line("Last sweep:", "%s ago; in all namespaces it left %d standing and %d pending", ago(o.Sweeper.SweptAt), o.Sweeper.Standing, o.Sweeper.Pending)
+		line("Last sweep:", "%s ago; in all namespaces there were then %d live faults and %d pending cleanups", ago(o.Sweeper.SweptAt), o.Sweeper.Standing, o.Sweeper.Pending)
 	}
 	if o.NextSweep.IsZero() {
 		line("Next sweep:", "unknown")

@@ -27,6 +27,9 @@ func checkDenyList(s Submission) Violations {
 	home, field := target.Home(), homeField(s)
 	switch prefix := protectedPrefix(s.Config, home); {
 	case home == "":
+	case home == s.Namespace && slices.Contains(s.Config.ExperimentNamespaces, home):
+		// Judged offline, a Job's namespace is only taken to be an experiment namespace, so it may be the Job that is astray.
+		return Namespace.refuse(field, "namespace %q holds this Job, so no fault may land there; %s", home, separate)
 	case home == s.Config.Namespace || slices.Contains(s.Config.ExperimentNamespaces, home):
 		return Namespace.refuse(field, "namespace %q is one that Snapback itself runs in; target another", home)
 	case slices.Contains(systemNamespaces, home) || slices.Contains(s.Config.ProtectedNamespaces, home):

@@ -7,7 +7,12 @@ shop=snapback-demo-$RANDOM
 heading() { printf '\n== %s\n\n' "$*"; }
 
 show() {
-  echo "\$ $*"
+  local word line=\$
+  for word; do
+    [[ $word =~ ^[[:alnum:]_./:=,-]+$ ]] || word=${word@Q}
+    line+=" $word"
+  done
+  echo "$line"
   "$@"
 }
 
