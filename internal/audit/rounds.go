@@ -73,6 +73,8 @@ type faults interface {
 type rounds struct {
 	faults
 	pace
+	// allObjects means that no object stands for another.
+	allObjects bool
 	// progress is told what is being tested, and settled of outcomes that will not change.
 	progress func(string)
 	settled  func([]*Probe)
@@ -94,7 +96,8 @@ type rounds struct {
 
 func newRounds(f faults, spec experiment.Spec) *rounds {
 	return &rounds{
-		faults: f, pace: pace{timeout: spec.RecoveryTimeout, settle: spec.Settle}, progress: func(string) {}, settled: func([]*Probe) {},
+		faults: f, pace: pace{timeout: spec.RecoveryTimeout, settle: spec.Settle}, allObjects: spec.Audit.AllObjects,
+		progress: func(string) {}, settled: func([]*Probe) {},
 		outcomes: map[*Probe]outcome{}, canaries: map[*Target]*Probe{}, repairs: map[*Target]int{}, lasting: map[*Operator]bool{},
 		restarts: map[*Probe][]experiment.Difference{},
 	}

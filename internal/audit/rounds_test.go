@@ -31,6 +31,8 @@ const (
 	// blocks stops every repair, and hides stops those of its own object.
 	blocks
 	hides
+	// stalls stops every repair for a while, and is then repaired itself.
+	stalls
 	crashes
 	relapses
 )
@@ -40,13 +42,15 @@ type simulation struct {
 	flaws   map[*Probe]flaw
 	delay   time.Duration
 	elapsed time.Duration
+	// allObjects is the audit's option.
+	allObjects bool
 	// timeouts counts the trials that waited out the whole timeout.
 	timeouts int
 	// rollouts counts the trials on a pod template.
 	rollouts int
 }
 
-const simulatedTimeout = 30 * time.Second
+const simulatedTimeout, simulatedStall = 30 * time.Second, 10 * time.Second
 
 func (s *simulation) try(_ context.Context, t trial) (map[*Probe]observation, error) {
 	seen, waited := map[*Probe]observation{}, s.delay
@@ -60,14 +64,18 @@ func (s *simulation) try(_ context.Context, t trial) (map[*Probe]observation, er
 	for _, written := range [][]*Probe{t.first, t.then} {
 		stand = append(stand, written...)
 		woken := slices.ContainsFunc(written, func(p *Probe) bool { return s.flaws[p] != unwatched })
+		delay := s.delay
+		if has(stalls, nil) {
+			delay = simulatedStall
+		}
 		var fixed []*Probe
 		fixed, stand = partition(stand, func(p *Probe) bool {
 			f := s.flaws[p]
-			return woken && s.delay <= t.limit && !has(blocks, nil) && !has(hides, p.target) &&
-				(f == sound || f == unwatched || f == relapses || f == uncompared && has(sound, p.target))
+			return woken && delay <= t.limit && !has(blocks, nil) && !has(hides, p.target) &&
+				(f == sound || f == stalls || f == unwatched || f == relapses || f == uncompared && has(sound, p.target))
 		})
 		for _, p := range fixed {
-			seen[p] = observation{repaired, outcome{result: experiment.Result{RecoveryMillis: new(s.delay.Milliseconds())}}}
+			seen[p] = observation{repaired, outcome{result: experiment.Result{RecoveryMillis: new(delay.Milliseconds())}}}
 			if s.flaws[p] == relapses && t.hold > 0 {
 				seen[p] = observation{fate: unclear}
 			}
@@ -115,7 +123,8 @@ func simulate(objects, keys int, flawOf func(object int, g group) flaw) (*simula
 
 // causesOf runs the rounds, and checks that each outcome is announced once.
 func causesOf(t *testing.T, s *simulation, probes []*Probe) map[string]experiment.Code {
-	r, announced := newRounds(s, experiment.Spec{RecoveryTimeout: simulatedTimeout, Settle: 2 * time.Second}), []*Probe{}
+	spec := experiment.Spec{RecoveryTimeout: simulatedTimeout, Settle: 2 * time.Second, Audit: &experiment.AuditOptions{AllObjects: s.allObjects}}
+	r, announced := newRounds(s, spec), []*Probe{}
 	r.settled = func(settled []*Probe) { announced = append(announced, settled...) }
 	require.NoError(t, r.run(t.Context(), probes))
 	require.Len(t, announced, len(probes))
@@ -135,7 +144,7 @@ func (s *simulation) planted() map[string]experiment.Code {
 	}
 	causes := map[string]experiment.Code{}
 	for probe, f := range s.flaws {
-		if f != sound {
+		if f != sound && f != stalls {
 			causes[probe.Name] = codes[f]
 		}
 	}
@@ -152,7 +161,7 @@ func TestRoundsNameExactlyThePlantedFlawsWithTheirCauses(t *testing.T) {
 	}
 }
 
-func TestAHundredFailuresShareOneTimeoutAndThoseThatBlockAnother(t *testing.T) {
+func TestAHundredFailuresShareOneTimeoutAndEachFieldThatBlocksHasItsOwn(t *testing.T) {
 	s, probes := simulate(10, 20, func(object int, g group) flaw {
 		if g == label {
 			return []flaw{blocks, sound}[object%2]
@@ -160,7 +169,21 @@ func TestAHundredFailuresShareOneTimeoutAndThoseThatBlockAnother(t *testing.T) {
 		return []flaw{ignored, unwatched, sound}[object%3]
 	})
 	assert.Equal(t, s.planted(), causesOf(t, s, probes))
-	assert.Equal(t, 2, s.timeouts)
+	assert.Equal(t, 1+3, s.timeouts, "the same three labels block on each of five objects")
+}
+
+func TestAFaultThatBlocksForAWhileIsNotFailedBecauseAnotherBlocksForGood(t *testing.T) {
+	for _, c := range []struct {
+		name       string
+		blocking   int
+		allObjects bool
+	}{{"another field of its object", 1, false}, {"another field of another object", 5, false}, {"the same field, with allObjects", 4, true}} {
+		t.Run(c.name, func(t *testing.T) {
+			s, probes := simulate(2, 0, func(int, group) flaw { return sound })
+			s.flaws[probes[0]], s.flaws[probes[c.blocking]], s.allObjects = stalls, blocks, c.allObjects
+			assert.Equal(t, map[string]experiment.Code{probes[c.blocking].Name: experiment.ReconcileBlocked}, causesOf(t, s, probes))
+		})
+	}
 }
 
 func TestASlowOperatorIsNotFailedAndItsFlawsAreStillToldApart(t *testing.T) {

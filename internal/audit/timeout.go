@@ -20,7 +20,7 @@ func (r *rounds) nextRound(ctx context.Context) (round []*suspect) {
 	oneLabel := len(ready) == 0 && !r.triedOneLabel && slices.ContainsFunc(blocking, func(s *suspect) bool { return s.unproven })
 	r.triedOneLabel = r.triedOneLabel || oneLabel
 	if len(ready) == 0 {
-		ready = blocking
+		ready = groupBy(blocking, r.blockerKind)[0]
 	}
 	for _, own := range groupBy(ready, func(s *suspect) *Target { return s.target }) {
 		alike := groupBy(own, func(s *suspect) bool { return s.cause == experiment.NotWatched })[0]
@@ -37,6 +37,18 @@ func (r *rounds) nextRound(ctx context.Context) (round []*suspect) {
 	taken := sets.New(round...)
 	r.suspects = slices.DeleteFunc(r.suspects, taken.Has)
 	return round
+}
+
+// blockerKind is the same for the faults that may stop the operator and can still wait together. One that stops it for good
+// would hide the late repair of one that stops it for a while. So only the same field of several objects shares a timeout.
+func (r *rounds) blockerKind(s *suspect) string {
+	switch {
+	case s.cause != experiment.ReconcileBlocked:
+		return ""
+	case r.allObjects || s.path == nil:
+		return s.Name
+	}
+	return s.Field()
 }
 
 func probesOf(suspects []*suspect) (probes []*Probe) {
