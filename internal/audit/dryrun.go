@@ -79,7 +79,7 @@ func (p planner) chooseValues(ctx context.Context) error {
 		}
 		like := admitted[key]
 		probe.Refusal, probe.Spec.DangerLevel, probe.Spec.AllowDangerous = like.Refusal, like.Spec.DangerLevel, like.Spec.AllowDangerous
-		probe.Spec.Checks, probe.Spec.Operator = like.Spec.Checks, like.Spec.Operator
+		probe.onlyDangerous, probe.Spec.Checks, probe.Spec.Operator = like.onlyDangerous, like.Spec.Checks, like.Spec.Operator
 		choices = append(choices, choice{probe, queue})
 	}
 	p.Probes = nil

@@ -25,6 +25,8 @@ type Probe struct {
 	Spec experiment.Spec
 	// Refusal says why admission will not run it, if it will not.
 	Refusal string
+	// onlyDangerous means that --allow-dangerous would lift the refusal.
+	onlyDangerous bool
 
 	target *Target
 	group  group
@@ -202,6 +204,7 @@ func (p planner) admit(ctx context.Context, probe *Probe) (err error) {
 	switch refusal := policy.Refusal(err); {
 	case refusal.Only(policy.Overlap):
 	case refusal.Only(policy.Danger):
+		probe.onlyDangerous = true
 		probe.Refusal = fmt.Sprintf("any fault on %s needs --allow-dangerous, because of its scope or its namespace", p.Ref)
 	case deliberate(err):
 		probe.Refusal = strings.ReplaceAll(refusal.Error(), "\n", "; ")

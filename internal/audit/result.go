@@ -97,9 +97,12 @@ func (p *Plan) coverage(skipped func(*Probe) string) experiment.Coverage {
 			add(field.Reason, 1)
 		}
 		for _, probe := range t.Probes {
-			if probe.Refusal != "" {
+			switch {
+			case probe.onlyDangerous:
+				add(needsDangerous, len(probe.fields))
+			case probe.Refusal != "":
 				add(refused, len(probe.fields))
-			} else {
+			default:
 				add(skipped(probe), len(probe.fields))
 			}
 		}

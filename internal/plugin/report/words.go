@@ -18,11 +18,12 @@ func Line(text string) string {
 	}), " ")
 }
 
-// Clip is Line for a table's cell, so that one long selector does not widen every row.
+// Clip is Line for a table's cell, so that one long selector does not widen every row. It keeps both ends, since
+// the paths of two fields differ at the end.
 func Clip(text string) string {
 	const most = 64
 	if runes := []rune(Line(text)); len(runes) > most {
-		return string(runes[:most-1]) + "…"
+		return string(runes[:most/2-1]) + "…" + string(runes[len(runes)-most/2:])
 	}
 	return Line(text)
 }
