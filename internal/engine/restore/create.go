@@ -53,6 +53,7 @@ func (r *attempt) create(ctx context.Context, saved snapshot.Object) error {
 	}
 	r.currentUIDs.Store(saved.UID, live.GetUID())
 	if r.finishedLater(saved) {
+		r.unfinished.keep(saved, live)
 		return nil
 	}
 	return r.finish(ctx, saved.Ref, original, live)
@@ -111,7 +112,7 @@ func (r *attempt) restoreOwners(ctx context.Context, saved snapshot.Object) erro
 	original.SetOwnerReferences(owners)
 	original.SetManagedFields(entries)
 	// findMissing notices one that was deleted again.
-	return kube.IgnoreNotFound(r.finish(ctx, saved.Ref, original, nil))
+	return kube.IgnoreNotFound(r.finish(ctx, saved.Ref, original, r.unfinished.take(saved)))
 }
 
 // currentOwner is empty for an owner that is gone for good. Its dependent then stays without it, rather than be collected.

@@ -89,6 +89,7 @@ type attempt struct {
 	owners sets.Set[types.UID]
 	// currentUIDs maps an owner's old UID to its present one, or to an empty one if it is gone for good.
 	currentUIDs sync.Map
+	unfinished  unfinishedCache
 }
 
 // createAll returns only the errors of checkRecord. Those of the objects go to r.failures.
