@@ -3,6 +3,7 @@
 package bare
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,4 +28,13 @@ func TestAnAuditPlansOnlyWhatTheOperatorMadeAndChangesNothingUnasked(t *testing.
 	assert.Equal(t, 2, s.Plugin("n\n", audit...).ExitCode)
 	assert.Contains(t, s.TryKubectl("", "get", "namespace", s.home).Stderr, "not found")
 	assert.Zero(t, s.Plugin("", append(audit, "--yes", "--settle=200ms")...).ExitCode)
+}
+
+func TestStatusShowsALocalAuditUnderItsNamespace(t *testing.T) {
+	s := newSite(t)
+	s.Keep(s.shop, harness.Kept{Name: "ignored", Keys: []string{"a"}})
+	audit := s.StartPlugin("waiting up to", "audit", "--local", "--yes", "-n", s.shop, "-e", s.home, "--manager="+harness.KeeperManager)
+	assert.Contains(t, s.Plugin("", "status", "-e", s.home).Stdout, "Audit on Namespace "+s.shop)
+	assert.Equal(t, 2, audit.End(os.Interrupt))
+	s.assertNothingKept()
 }
