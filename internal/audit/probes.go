@@ -205,7 +205,7 @@ func (p planner) admit(ctx context.Context, probe *Probe) (err error) {
 	case refusal.Only(policy.Overlap):
 	case refusal.Only(policy.Danger):
 		probe.onlyDangerous = true
-		probe.Refusal = fmt.Sprintf("any fault on %s needs --allow-dangerous, because of its scope or its namespace", p.Ref)
+		probe.Refusal = fmt.Sprintf("any fault on %s needs --allow-dangerous", p.Ref)
 	case deliberate(err):
 		probe.Refusal = strings.ReplaceAll(refusal.Error(), "\n", "; ")
 	default:

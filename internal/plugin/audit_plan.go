@@ -48,7 +48,7 @@ func showPlan(to io.Writer, plan *audit.Plan, isCommand, inFull bool) error {
 		for _, operator := range plan.Operators {
 			watched := "Its workload is not known, so a crash would go unseen: give --operator."
 			if isCommand {
-				watched = "It is taken to be the command, which is watched for crashes."
+				watched = "Snapback assumes that it is the command after --, and watches that for crashes."
 			} else if operator.Workload != nil {
 				watched = fmt.Sprintf("It is %s, which is watched for crashes.", operator.Workload)
 			}
@@ -65,7 +65,7 @@ func showPlan(to io.Writer, plan *audit.Plan, isCommand, inFull bool) error {
 		report.NotTested(w, plan.Coverage())
 		notes := slices.Clone(plan.Notes)
 		for _, probe := range plan.Probes() {
-			if note := "Refused: " + probe.Refusal; probe.Refusal != "" && !inFull && !slices.Contains(notes, note) && len(notes) < experiment.MostListed {
+			if note := "Left out of the plan: " + probe.Refusal; probe.Refusal != "" && !inFull && !slices.Contains(notes, note) && len(notes) < experiment.MostListed {
 				notes = append(notes, note)
 			}
 		}
@@ -108,7 +108,7 @@ func listFaults(w io.Writer, plan *audit.Plan) {
 func listObjects(w io.Writer, plan *audit.Plan) {
 	for i, t := range plan.Targets {
 		if i == 0 {
-			fmt.Fprintln(w, "\nOBJECT\tFAULTS\tALIKE")
+			fmt.Fprintln(w, "\nOBJECT\tFAULTS\tLIKE OBJECTS LEFT OUT")
 		}
 		admitted := slices.DeleteFunc(slices.Clone(t.Probes), func(p *audit.Probe) bool { return p.Refusal != "" })
 		fmt.Fprintf(w, "%s\t%d\t%d\n", report.Line(t.String()), len(admitted), t.Alike)

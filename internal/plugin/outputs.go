@@ -111,7 +111,9 @@ func (o *outputs) conclude(a *app, given []runs.Run) ([]runs.Run, error) {
 	var problems []error
 	if o.writeExpect != "" {
 		written, err := writeExpectations(o.writeExpect, all)
-		applyExpectations(written, all)
+		if applyExpectations(written, all); err == nil {
+			a.say("Saved %s in %s. The report counts what is saved there as expected.", experiment.Count(len(written), "failure"), o.writeExpect)
+		}
 		problems = append(problems, err)
 	}
 	for _, name := range applyExpectations(o.expected, all) {

@@ -84,6 +84,7 @@ func TestAnAuditFromATemplateCompletesIfItsExpectFileAcceptsItsFailures(t *testi
 	c.RunOperator(managed)
 	expectFile := filepath.Join(t.TempDir(), "expected.yaml")
 	_, output := runAudit(c, namespace, "--manager="+harness.BlindManager, "--write-expect="+expectFile)
+	assert.Contains(t, output.Stderr, " in "+expectFile+". The report counts")
 	assert.Zero(t, output.ExitCode)
 	expected, err := os.ReadFile(expectFile)
 	require.NoError(t, err)
