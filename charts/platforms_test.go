@@ -27,11 +27,12 @@ func subjectsOf(t *testing.T, r rendering) (names []string) {
 }
 
 func TestNothingIsBoundToEveryoneOnGKEWhichCanForbidIt(t *testing.T) {
-	const everyone, gke = "system:authenticated", "--kube-version=1.33.5-gke.1080000"
+	const everyone = "system:authenticated"
+	gke := onServer(t, "v1.33.5-gke.1080000")
 	assert.Contains(t, subjectsOf(t, render(t, "")), everyone)
-	assert.NotContains(t, subjectsOf(t, render(t, "", gke)), everyone)
+	assert.NotContains(t, subjectsOf(t, render(t, "", gke...)), everyone)
 	assert.NotContains(t, subjectsOf(t, render(t, "rbac: {statusGroups: []}")), everyone)
-	assert.Contains(t, subjectsOf(t, render(t, "rbac: {statusGroups: [sre@example.com]}", gke)), "sre@example.com")
+	assert.Contains(t, subjectsOf(t, render(t, "rbac: {statusGroups: [sre@example.com]}", gke...)), "sre@example.com")
 }
 
 func TestAKSIsToldToLeaveTheNamespaceSelectorsAlone(t *testing.T) {
@@ -57,8 +58,8 @@ func TestTheWebhookLeavesTheKubeletsPortAloneOnEKS(t *testing.T) {
 	port := func(values string, args ...string) int32 {
 		return get[appsv1.Deployment](t, render(t, values, args...), "Deployment snap/"+install.WebhookName).Spec.Template.Spec.Containers[0].Ports[0].ContainerPort
 	}
-	const eks = "--kube-version=1.33.5-eks-113cf36"
+	eks := onServer(t, "v1.33.5-eks-113cf36")
 	assert.EqualValues(t, 10250, port(""))
-	assert.EqualValues(t, 9443, port("", eks))
-	assert.EqualValues(t, 10260, port("webhook: {port: 10260}", eks))
+	assert.EqualValues(t, 9443, port("", eks...))
+	assert.EqualValues(t, 10260, port("webhook: {port: 10260}", eks...))
 }
