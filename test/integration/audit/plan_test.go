@@ -46,6 +46,9 @@ func TestAuditChoosesValuesThatAreAcceptedAndNeitherLoosenNorDestroy(t *testing.
 		s.managed(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web, %s}, spec: {podSelector: {matchLabels: {a: b}}, ingress: [{ports: [{port: 80}]}]}}`, s.owner),
 		s.managed(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, %s}, spec: {replicas: 0, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}},
   spec: {securityContext: {fsGroup: 5}, containers: [{name: db, image: x, env: [{name: A, value: b}], securityContext: {privileged: false, readOnlyRootFilesystem: false}}]}}}}`, s.owner),
+		// Kubernetes 1.30 validates a Deployment's containers, and not a StatefulSet's.
+		s.managed(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, %s}, spec: {replicas: 0, selector: {matchLabels: {c: d}},
+  template: {metadata: {labels: {c: d}}, spec: {containers: [{name: web, image: x}]}}}}`, s.owner),
 	)
 	writes := func(plan *audit.Plan) map[string]string {
 		values := map[string]string{}
@@ -61,7 +64,7 @@ func TestAuditChoosesValuesThatAreAcceptedAndNeitherLoosenNorDestroy(t *testing.
 		"secret-pull-key-dockerconfigjson":                                                          `{"auths":{"snapback-drift":{}}}`,
 		"networkpolicy-web-ingress":                                                                 "null",
 		"statefulset-db-pod-containers-db-env-a":                                                    "null",
-		"statefulset-db-pod-containers-db-imagepullpolicy":                                          `"IfNotPresent"`,
+		"deployment-web-pod-containers-web-imagepullpolicy":                                         `"IfNotPresent"`,
 		experiment.Name("StatefulSet db pod.containers[db].securityContext.readOnlyRootFilesystem"): "true",
 	})
 	for name := range all {

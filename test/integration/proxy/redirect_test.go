@@ -68,5 +68,5 @@ func TestARedirectedOperatorWorksCanBeKilledAndGetsItsTemplateBack(t *testing.T)
 	assert.Empty(t, c.Kubectl("-n", operator.Namespace, "get", "leases", "-o", "name"))
 	w.Restart()
 	require.NoError(t, w.AwaitStarted(c.Ctx, time.Second, harness.Prompt))
-	c.Kubectl("-n", name, "wait", "configmap/settings", "--for", "create", "--timeout", harness.Prompt.String())
+	c.Until(harness.Prompt, "the ConfigMap to be made again", func() bool { return c.TryKubectl("", "-n", name, "get", "configmap/settings").ExitCode == 0 })
 }
