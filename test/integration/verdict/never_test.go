@@ -55,7 +55,8 @@ var targets = map[string]struct{ object, fields string }{
 
 // repairByHand puts the target back as a script would.
 func (s site) repairByHand(f experiment.Fault, text string) {
-	const stranger = "fix.py"
+	// It may give an object an owner, which makes its name a controller's for every test on the cluster.
+	stranger := s.Name() + ".py"
 	if text == "" {
 		assert.NoError(s.T, s.client.At(f.Target).Delete(s.Ctx, f.Target.Name, metav1.DeleteOptions{}))
 		return
