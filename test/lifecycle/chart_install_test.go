@@ -18,7 +18,7 @@ import (
 )
 
 func TestChartWorksStraightAfterInstallAndAfterEachChangeOfCertificate(t *testing.T) {
-	r := borrowRelease(t)
+	r := withoutRelease(t)
 	r.ApplyTemporarily("", "{apiVersion: sample.snapback.test/v1, kind: Shop, metadata: {name: shop}, spec: {replicas: 0}}")
 	r.AwaitShopReady("shop")
 	r.Kubectl("label", "namespace", harness.ReleaseNamespace, harness.ExperimentNamespace, "--overwrite", "pod-security.kubernetes.io/enforce=restricted")
@@ -26,8 +26,7 @@ func TestChartWorksStraightAfterInstallAndAfterEachChangeOfCertificate(t *testin
 		r.Kubectl("label", "namespace", harness.ReleaseNamespace, harness.ExperimentNamespace, "pod-security.kubernetes.io/enforce-")
 	})
 	installAndRun := func(t *testing.T, flags string) {
-		r := chartRelease{harness.New(t)}
-		r.uninstall()
+		r := withoutRelease(t)
 		r.DeleteLater(r.Client.BatchV1().Jobs(harness.ExperimentNamespace).Delete, "drift")
 		readme := r.ShellBlocks("README.md", "helm install")
 		assert.Regexp(t, `\ndrift .* Resilient\n`, r.Shell(strings.TrimSpace(readme[0])+" "+flags+"\n"+readme[1]))

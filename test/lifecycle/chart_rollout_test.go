@@ -15,7 +15,7 @@ import (
 )
 
 func TestNoRequestFailsWhileTheWebhookIsReplaced(t *testing.T) {
-	r := borrowRelease(t)
+	r := defaultRelease(t)
 	target := r.target()
 	busy, stop := context.WithCancel(r.Ctx)
 	defer stop()

@@ -4,6 +4,9 @@ package lifecycle
 
 import (
 	"fmt"
+	"log"
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,20 +19,53 @@ import (
 	"github.com/snapback-chaos/snapback/test/harness"
 )
 
-// chartRelease is the cluster's one release, which a test may change. It has default values again afterwards.
+// chartRelease is the cluster's one release, which a test may change.
 type chartRelease struct{ *harness.Cluster }
 
-func borrowRelease(t *testing.T) chartRelease {
+// releaseChanged means that the release may be missing, or have other values than the default ones.
+var releaseChanged bool
+
+var deployArgs = []string{"upgrade", "--install", "snapback", "charts/snapback", "-n", harness.ReleaseNamespace, "--reset-values", "--wait", "--timeout=3m"}
+
+// TestMain leaves the release with default values.
+func TestMain(m *testing.M) {
+	if m.Run(); releaseChanged {
+		deploy := exec.Command("helm", deployArgs...)
+		deploy.Dir = harness.Root()
+		if output, err := deploy.CombinedOutput(); err != nil {
+			log.Fatalf("put the release back: %v\n%s", err, output)
+		}
+	}
+}
+
+// defaultRelease is for a test that needs the release with default values, and leaves it so.
+func defaultRelease(t *testing.T) chartRelease {
 	r := chartRelease{harness.New(t)}
-	t.Cleanup(func() { r.deploy("") })
+	if releaseChanged {
+		r.deploy("")
+		releaseChanged = false
+	}
+	return r
+}
+
+// borrowRelease is for a test that starts from the default values, and changes the release.
+func borrowRelease(t *testing.T) chartRelease {
+	r := defaultRelease(t)
+	releaseChanged = true
+	return r
+}
+
+// withoutRelease is for a test that starts with no release.
+func withoutRelease(t *testing.T) chartRelease {
+	r := chartRelease{harness.New(t)}
+	releaseChanged = true
+	r.Helm("uninstall", "snapback", "-n", harness.ReleaseNamespace, "--wait", "--timeout=3m", "--ignore-not-found")
 	return r
 }
 
 func (r chartRelease) tryDeploy(values string, args ...string) harness.Output {
 	r.T.Helper()
-	return r.Try(values, "helm", append([]string{
-		"upgrade", "--install", "snapback", "charts/snapback", "-n", harness.ReleaseNamespace, "--reset-values", "--wait", "--timeout=3m", "-f", "-",
-	}, args...)...)
+	return r.Try(values, "helm", slices.Concat(deployArgs, []string{"-f", "-"}, args)...)
 }
 
 // deploy installs or upgrades the release, with these values alone.

@@ -19,7 +19,7 @@ import (
 )
 
 func TestChartRunsItsOwnExperimentsAndObeysPausedAndWindows(t *testing.T) {
-	r := borrowRelease(t)
+	r := withoutRelease(t)
 	scheduled, manual := r.Shop(shop.Spec{Replicas: new(int32(0))}), r.Shop(shop.Spec{Replicas: new(int32(0))})
 	due := time.Now().UTC().Add(-2 * time.Minute)
 	values := fmt.Sprintf("templates: {startingDeadlineSeconds: 600}\nexperiments: {hourly: %s, by-hand: %s}\n",
@@ -34,7 +34,6 @@ func TestChartRunsItsOwnExperimentsAndObeysPausedAndWindows(t *testing.T) {
 		return &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ExperimentNamespace, Name: name}}
 	}
 
-	r.uninstall()
 	r.deploy(values)
 	require.NotContains(t, hourly().Spec.JobTemplate.Annotations, annotations.Requester, "a first install comes before the webhook")
 	r.Kubectl("-n", harness.ExperimentNamespace, "patch", "cronjob", "hourly", "--subresource=status", "--type=merge",

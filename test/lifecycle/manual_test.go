@@ -12,8 +12,7 @@ import (
 )
 
 func TestTheNightlyAuditsPageWorksWordForWord(t *testing.T) {
-	r := borrowRelease(t)
-	r.uninstall()
+	r := withoutRelease(t)
 	script := strings.Join(r.ShellBlocks("docs/nightly.md", "kind: Shop"), "echo ---\n")
 	script = strings.ReplaceAll(script, "/tmp/", t.TempDir()+"/")
 	output := r.Try("", "bash", "-euo", "pipefail", "-c", script)

@@ -24,7 +24,7 @@ func shopContent(c *harness.Cluster, namespace string) string {
 }
 
 func TestAPIServerRestartInMidFaultLosesNothingAndInventsNoVerdict(t *testing.T) {
-	c := harness.New(t)
+	c := defaultRelease(t).Cluster
 	idle := shop.Spec{Replicas: new(int32(0)), Ignore: []string{"*"}}
 	repaired, ignored, deleted := c.Shop(idle), c.Shop(idle), c.Shop(idle)
 	before := map[string]string{}

@@ -16,7 +16,7 @@ import (
 
 // While an API group is down, no namespace in the cluster can finish being deleted.
 func TestPreflightRefusesToDeleteANamespaceWhileAnAPIGroupIsDown(t *testing.T) {
-	c := harness.New(t)
+	c := defaultRelease(t).Cluster
 	target, backend := c.Namespace(), c.Namespace()
 	c.Kubectl("-n", target, "create", "configmap", "settings", "--from-literal=mode=good")
 	uid := c.Kubectl("get", "namespace", target, "-o", "jsonpath={.metadata.uid}")

@@ -18,8 +18,7 @@ import (
 )
 
 func TestAnUpgradeFromTheLastReleaseInTheMiddleOfFaultsLosesNothing(t *testing.T) {
-	r := borrowRelease(t)
-	r.uninstall()
+	r := withoutRelease(t)
 	r.Helm("install", "snapback", ".tools/released/charts/snapback", "-n", harness.ReleaseNamespace, "--set=image.tag=released", "--wait", "--timeout=3m")
 
 	drifted, secretless, deleted, survivor := r.target(), r.target(), r.target(), r.target()
