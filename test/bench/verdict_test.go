@@ -72,7 +72,8 @@ func BenchmarkRecoveryAccuracy(b *testing.B) {
 				fields["key"], fields["settle"] = "mode", "200ms"
 				result := c.Run(fields)
 				require.Equal(b, experiment.Resilient, result.Verdict)
-				fault, repair := writes()[0], writes()[1]
+				// The first write only marks the ConfigMap.
+				fault, repair := writes()[1], writes()[2]
 				require.Contains(b, fault.User.Username, "snapback-injector")
 				require.Contains(b, repair.User.Username, shop.Manager)
 				errors = append(errors, (time.Duration(*result.RecoveryMillis)*time.Millisecond - repair.Answered.Sub(fault.Answered)).Abs())
