@@ -224,3 +224,13 @@ func TestAnOperatorThatComparesOnlyTheImagePassesForNoOtherFieldOfThePodTemplate
 		}
 	}
 }
+
+func TestAFaultThatBlocksOneOperatorDoesNotUseUpTheRoundOfOneLabelForAnother(t *testing.T) {
+	s, probes := simulate(2, 0, func(int, group) flaw { return sound })
+	r := newRounds(s, experiment.Spec{Audit: &experiment.AuditOptions{}})
+	r.suspect(probes[:1], experiment.ReconcileBlocked, false)
+	r.suspect(probes[4:7], experiment.NotDetected, true)
+	assert.Equal(t, probes[:1], probesOf(r.nextRound(t.Context())))
+	assert.Len(t, r.nextRound(t.Context()), 1)
+	assert.Len(t, r.nextRound(t.Context()), 2)
+}

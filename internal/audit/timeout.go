@@ -16,11 +16,12 @@ import (
 func (r *rounds) nextRound(ctx context.Context) (round []*suspect) {
 	mayBlock := func(s *suspect) bool { return s.cause == experiment.ReconcileBlocked || s.unproven && s.group == label }
 	blocking, ready := partition(r.suspects, mayBlock)
-	// One label may hide an object, and so keep a slow operator from repairing the others. One alone shows how slow it is.
-	oneLabel := len(ready) == 0 && !r.triedOneLabel && slices.ContainsFunc(blocking, func(s *suspect) bool { return s.unproven })
-	r.triedOneLabel = r.triedOneLabel || oneLabel
+	oneLabel := false
 	if len(ready) == 0 {
 		ready = groupBy(blocking, r.blockerKind)[0]
+		// One label may hide an object, and so keep a slow operator from repairing the others. One alone shows how slow it is.
+		oneLabel = !r.triedOneLabel && ready[0].unproven
+		r.triedOneLabel = r.triedOneLabel || oneLabel
 	}
 	for _, own := range groupBy(ready, func(s *suspect) *Target { return s.target }) {
 		alike := groupBy(own, func(s *suspect) bool { return s.cause == experiment.NotWatched })[0]
