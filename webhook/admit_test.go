@@ -40,16 +40,16 @@ func TestARequestInFlightWhenTheServerBeginsToDrainIsStillJudged(t *testing.T) {
 			return install.Config{ExperimentNamespaces: []string{"lab"}, Faults: []string{"PodKill"}}, nil
 		},
 	}
-	job, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+	job, err := json.Marshal(metav1.PartialObjectMetadata{Annotations: map[string]string{
 		kube.Prefix + "type": "PodKill", kube.Prefix + "namespace": "shop", kube.Prefix + "labelSelector": "app=web",
-	}}})
+	}})
 	require.NoError(t, err)
 	draining, drain := context.WithCancel(t.Context())
 	drain()
 
-	response := a.Handle(draining, ctrladmission.Request{AdmissionRequest: admissionv1.AdmissionRequest{
+	response := a.Handle(draining, ctrladmission.Request{
 		Resource: metav1.GroupVersionResource{Resource: kube.Job.Resource}, Operation: admissionv1.Create,
 		Namespace: "lab", Object: runtime.RawExtension{Raw: job},
-	}})
+	})
 	assert.True(t, response.Allowed, response.Result)
 }

@@ -37,7 +37,7 @@ func scopedAuthorizer(w http.ResponseWriter, request *http.Request) {
 func review(t *testing.T, handler http.HandlerFunc, user authenticationv1.UserInfo) error {
 	server := httptest.NewServer(handler)
 	defer server.Close()
-	client, err := api.NewClient(&rest.Config{Host: server.URL, ContentConfig: rest.ContentConfig{ContentType: "application/json"}})
+	client, err := api.NewClient(&rest.Config{Host: server.URL, ContentType: "application/json"})
 	require.NoError(t, err)
 	config := install.Config{ExperimentNamespaces: []string{"lab"}, Faults: []string{"SecretDeletion"}}
 	_, err = Direct(client).Review(t.Context(), policy.Submit(config, "lab", map[string]string{

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/structured-merge-diff/v6/value"
+	"sigs.k8s.io/structured-merge-diff/v7/value"
 
 	"github.com/snapback-chaos/snapback/internal/engine/fault"
 	"github.com/snapback-chaos/snapback/internal/experiment"

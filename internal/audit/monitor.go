@@ -54,7 +54,7 @@ const mostNamedWatches = 10
 func startMonitor(ctx context.Context, client *api.Client, p *Plan) (*monitor, error) {
 	m := &monitor{
 		changed: make(chan struct{}, 1), original: map[kube.Ref]*unstructured.Unstructured{}, current: map[kube.Ref]*unstructured.Unstructured{},
-		operatorsUp: map[kube.Ref]bool{}, window: window{updates: map[kube.Ref][]version{}},
+		operatorsUp: map[kube.Ref]bool{}, updates: map[kube.Ref][]version{},
 		pods: podTracker{current: map[kube.Ref]podState{}},
 	}
 	required := map[kube.Ref]bool{}

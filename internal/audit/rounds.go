@@ -96,7 +96,7 @@ type rounds struct {
 
 func newRounds(f faults, spec experiment.Spec) *rounds {
 	return &rounds{
-		faults: f, pace: pace{timeout: spec.RecoveryTimeout, settle: spec.Settle}, allObjects: spec.Audit.AllObjects,
+		faults: f, timeout: spec.RecoveryTimeout, settle: spec.Settle, allObjects: spec.Audit.AllObjects,
 		progress: func(string) {}, settled: func([]*Probe) {},
 		outcomes: map[*Probe]outcome{}, canaries: map[*Target]*Probe{}, repairs: map[*Target]int{}, lasting: map[*Operator]bool{},
 		restarts: map[*Probe][]experiment.Difference{},

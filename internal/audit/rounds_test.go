@@ -110,7 +110,7 @@ func simulate(objects, keys int, flawOf func(object int, g group) flaw) (*simula
 	s, operator := &simulation{flaws: map[*Probe]flaw{}, delay: 50 * time.Millisecond}, &Operator{}
 	var probes []*Probe
 	for i := range objects {
-		target := &Target{subject: subject{object: object{Ref: kube.ConfigMap.Named("shop", fmt.Sprint("c", i))}}, operator: operator}
+		target := &Target{Ref: kube.ConfigMap.Named("shop", fmt.Sprint("c", i)), operator: operator}
 		for j, g := range append([]group{label, label, label, annotation}, slices.Repeat([]group{content}, keys)...) {
 			probe := &Probe{Name: fmt.Sprint(target.Name, "-", j), target: target, group: g, path: state.Keys("data", fmt.Sprint(j))}
 			if probes = append(probes, probe); g != annotation {

@@ -271,8 +271,7 @@ func (w *write) observation(h history, result experiment.Result, judged bool) ob
 		// If it is back, the engine's own undo did that.
 		h.fate = standing
 	}
-	o := observation{fate: h.fate}
-	o.result = experiment.NewResult().WithCleanup(nil, time.Now())
+	o := observation{fate: h.fate, result: experiment.NewResult().WithCleanup(nil, time.Now())}
 	o.result.InjectedAt = w.at.UTC()
 	if h.fate == repaired {
 		o.result.RecoveryMillis, o.result.RecoveredBy, o.result.ReconcileCycles = new(max(h.at.Sub(w.at), 0).Milliseconds()), h.by, 1

@@ -57,7 +57,7 @@ func (o *objects) edit(ref kube.Ref, change func(*tracked)) {
 	defer o.mu.Unlock()
 	t := o.all[ref]
 	if t == nil {
-		t = &tracked{Object: reference.Object{Ref: ref}, values: sets.New[[2]string]()}
+		t = &tracked{Ref: ref, values: sets.New[[2]string]()}
 		o.all[ref], o.ordered = t, append(o.ordered, t)
 	}
 	change(t)

@@ -71,7 +71,7 @@ func (e *explorer) open(ctx context.Context) (*run, error) {
 	if err := r.record(ctx, kube.Namespace.Named("", r.namespace), ""); err != nil {
 		return r, err
 	}
-	namespace, err := e.Client.Typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}, metav1.CreateOptions{FieldManager: kube.FieldManager})
+	namespace, err := e.Client.Typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{Name: r.namespace}, metav1.CreateOptions{FieldManager: kube.FieldManager})
 	if err != nil {
 		return r, fmt.Errorf("create a namespace for a run: %w", err)
 	}

@@ -39,7 +39,7 @@ func submitThrough(t *testing.T, answers ...*apierrors.StatusError) (names []str
 		assert.NoError(t, json.NewEncoder(w).Encode(status))
 	}))
 	defer server.Close()
-	client, err := api.NewClient(&rest.Config{Host: server.URL, ContentConfig: rest.ContentConfig{ContentType: "application/json"}})
+	client, err := api.NewClient(&rest.Config{Host: server.URL, ContentType: "application/json"})
 	require.NoError(t, err)
 	host := Host{Client: client, StartTimeout: time.Minute, Progress: func(runs.Step) {}}
 	_, err = host.submit(t.Context(), host.job(runs.Request{Name: "lose-secret", Job: deletion()}))

@@ -9,7 +9,6 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/experiment/annotations"
@@ -69,9 +68,9 @@ const SuspendPatch = `{"spec":{"suspend":true}}`
 // New is a Job for an experiment, as its author would write it.
 func New(name, namespace string, given map[string]string) *batchv1.Job {
 	return &batchv1.Job{
-		TypeMeta:   metav1.TypeMeta{APIVersion: kube.Job.APIVersion(), Kind: kube.Job.Kind},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: namespace, Annotations: given},
-		Spec:       batchv1.JobSpec{Template: Placeholder()},
+		APIVersion: kube.Job.APIVersion(), Kind: kube.Job.Kind,
+		Name: name, Namespace: namespace, Annotations: given,
+		Spec: batchv1.JobSpec{Template: Placeholder()},
 	}
 }
 

@@ -46,7 +46,7 @@ func (j Reporter) Raise(ctx context.Context, about corev1.ObjectReference, step 
 	now := metav1.Now()
 	_, err := j.Client.Typed.CoreV1().Events(about.Namespace).Create(ctx, &corev1.Event{
 		// Events of the same second are shown in the order of their names.
-		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x", strings.TrimRight(fmt.Sprintf("%.200s", about.Name), ".-"), now.UnixNano())},
+		Name:           fmt.Sprintf("%s.%x", strings.TrimRight(fmt.Sprintf("%.200s", about.Name), ".-"), now.UnixNano()),
 		InvolvedObject: about, Type: eventType, Reason: step.Reason, Message: fmt.Sprintf("%.1000s", step.Message),
 		Source: corev1.EventSource{Component: j.Component}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{})

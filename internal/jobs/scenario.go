@@ -39,8 +39,8 @@ func (h Host) storeScenario(ctx context.Context, spec experiment.Spec) (_ experi
 	request, cancel := uninterrupted(ctx)
 	defer cancel()
 	secret, err := secrets.Create(request, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "snapback-scenario-", Labels: map[string]string{ScenarioLabel: "true"}},
-		Type:       ScenarioType, Immutable: new(true), Data: map[string][]byte{experiment.ScenarioKey: text},
+		GenerateName: "snapback-scenario-", Labels: map[string]string{ScenarioLabel: "true"},
+		Type: ScenarioType, Immutable: new(true), Data: map[string][]byte{experiment.ScenarioKey: text},
 	}, api.CreateOptions)
 	if err != nil {
 		return spec, nil, fmt.Errorf("the scenario holds a Secret or is long, so it must reach the Job in a Secret; --local needs none: %w", kube.Redact(err))

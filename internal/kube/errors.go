@@ -11,8 +11,8 @@ import (
 // Redact rewrites a validation error, which can quote the object that was sent, to name only fields and reasons.
 // Other errors pass unchanged.
 func Redact(err error) error {
-	var refused *apierrors.StatusError
-	if !errors.As(err, &refused) || !apierrors.IsInvalid(err) || refused.ErrStatus.Details == nil {
+	refused, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || refused.ErrStatus.Details == nil {
 		return err
 	}
 	var causes []string

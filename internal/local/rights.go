@@ -49,7 +49,7 @@ func undoNeeds(spec experiment.Spec) (needs []access.Need) {
 		add(kube.Pod.Named(f.Target.Namespace, ""), "list", "delete")
 	}
 	if f.Type == "RBACRevoke" {
-		add(kube.Ref{Type: kube.Type{Group: authorizationv1.GroupName, Version: "v1", Resource: "subjectaccessreviews"}}, "create")
+		add(kube.Ref{Group: authorizationv1.GroupName, Version: "v1", Resource: "subjectaccessreviews"}, "create")
 	}
 	return needs
 }

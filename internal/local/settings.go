@@ -48,9 +48,9 @@ func (h *Host) ensureNamespace(ctx context.Context) error {
 	if _, err := namespaces.Get(ctx, h.Namespace, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return nil
 	}
-	_, err := namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+	_, err := namespaces.Create(ctx, &corev1.Namespace{
 		Name: h.Namespace, Labels: map[string]string{MadeLabel: "true", kube.PartOfLabel: kube.AppName},
-	}}, metav1.CreateOptions{FieldManager: kube.FieldManager})
+	}, metav1.CreateOptions{FieldManager: kube.FieldManager})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("create the experiment namespace: %w", err)
 	}

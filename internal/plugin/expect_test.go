@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/snapback-chaos/snapback/internal/experiment"
 	"github.com/snapback-chaos/snapback/internal/experiment/runs"
@@ -95,7 +94,7 @@ func TestWriteExpectSavesTheFailuresThatALaterRunAccepts(t *testing.T) {
 		}
 	}
 	var out bytes.Buffer
-	a, path := &app{IOStreams: genericiooptions.IOStreams{Out: &out, ErrOut: &out}}, filepath.Join(t.TempDir(), "new", "expected.yaml")
+	a, path := &app{Out: &out, ErrOut: &out}, filepath.Join(t.TempDir(), "new", "expected.yaml")
 	gate := func(o outputs, all []runs.Run) error {
 		o.output = "table"
 		require.NoError(t, o.prepare(a))

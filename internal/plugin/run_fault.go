@@ -19,7 +19,7 @@ import (
 
 // runFault is the command for one fault, made from its declaration.
 func (a *app) runFault(d *fault.Definition) *cobra.Command {
-	o := runOptions{session: session{parallel: 1}}
+	o := runOptions{parallel: 1}
 	var fields fieldFlags
 	arg := argumentOf(d)
 	cmd := &cobra.Command{

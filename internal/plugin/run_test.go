@@ -16,7 +16,7 @@ func TestEveryFieldOfEveryFaultHasAFlagInItsHelp(t *testing.T) {
 		assert.Contains(t, o.stdout, d.Summary)
 		assert.NotEmpty(t, argumentOf(d).name, "no field of %s takes the argument", d.Type)
 		for _, field := range d.Fields {
-			assert.Contains(t, o.stdout, "--"+flagName(field.Name)+" ", d.Type)
+			assert.Regexp(t, "--"+flagName(field.Name)+`[ \[]`, o.stdout, d.Type)
 			assert.Contains(t, o.stdout, field.Help, d.Type)
 		}
 	}

@@ -27,8 +27,8 @@ func TestMain(m *testing.M) {
 	if path == "" {
 		os.Exit(m.Run())
 	}
-	s := session{outputs: outputs{output: "table", reports: []string{path}}, progress: newProgress(os.Stderr)}
-	a := &app{IOStreams: genericiooptions.IOStreams{Out: io.Discard, ErrOut: os.Stderr}}
+	s := session{output: "table", reports: []string{path}, progress: newProgress(os.Stderr)}
+	a := &app{Out: io.Discard, ErrOut: os.Stderr}
 	// The experiment runs until it is aborted, and its undo lasts until stdin ends.
 	_ = s.execute(context.Background(), a, 1, func(ctx context.Context) []runs.Run {
 		s.progress.step(runs.Step{Reason: "Injected"})
@@ -92,7 +92,7 @@ func TestCtrlCWaitsForTheUndoEvenIfItEndedTheRestOfAPipeline(t *testing.T) {
 func TestAReportThatCannotBeWrittenHidesNoFailureAndIsNoPass(t *testing.T) {
 	for outcome, want := range map[runs.Outcome]exitCode{runs.Failed: suite.ExitNegative, runs.Passed: suite.ExitCouldNotRun} {
 		streams, _, _, stderr := genericiooptions.NewTestIOStreams()
-		s := session{outputs: outputs{output: "json", reports: []string{filepath.Join(os.Args[0], "junit.xml")}}, progress: newProgress(stderr)}
+		s := session{output: "json", reports: []string{filepath.Join(os.Args[0], "junit.xml")}, progress: newProgress(stderr)}
 		err := s.execute(t.Context(), &app{IOStreams: streams}, 1, func(context.Context) []runs.Run {
 			return []runs.Run{{Outcome: outcome}}
 		})

@@ -16,7 +16,7 @@ import (
 func TestTheLogKeepsOnlyTheNewestRequestsInOrder(t *testing.T) {
 	p := &Proxy{}
 	for i := range LogSize + 10 {
-		p.append(Record{Request: Request{At: time.Unix(int64(i), 0)}})
+		p.append(Record{At: time.Unix(int64(i), 0)})
 	}
 	kept := p.Log(time.Time{})
 	require.Len(t, kept, LogSize)
@@ -30,7 +30,7 @@ func TestAnOperatorHasStartedOnceItLeadsReadsAndIsQuiet(t *testing.T) {
 	var a activity
 	second := func(n int) time.Time { return time.Unix(int64(1000+n), 0) }
 	send := func(at int, verb string, resource schema.GroupVersionResource) {
-		a.note(Record{Request: Request{At: second(at), Verb: verb, Resource: resource, Name: "x"}, Code: http.StatusOK})
+		a.note(Record{At: second(at), Verb: verb, Resource: resource, Name: "x", Code: http.StatusOK})
 	}
 	started := func(at int) error { return a.started(second(at), 3*time.Second) }
 	leases, pods := coordinationv1.SchemeGroupVersion.WithResource("leases"), corev1.SchemeGroupVersion.WithResource("pods")

@@ -28,7 +28,7 @@ func TestAFaultsOwnRulesAreEnoughWhereChangingOwnersTakesMoreRights(t *testing.T
 			account := s.Name()
 			reads := rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list", "watch"}}
 			_, err := s.Client.RbacV1().ClusterRoles().Create(s.Ctx,
-				&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: account}, Rules: append([]rbacv1.PolicyRule{reads}, fault.Of(f).Rules...)}, metav1.CreateOptions{})
+				&rbacv1.ClusterRole{Name: account, Rules: append([]rbacv1.PolicyRule{reads}, fault.Of(f).Rules...)}, metav1.CreateOptions{})
 			require.NoError(t, err)
 			s.Kubectl("create", "clusterrolebinding", account, "--clusterrole="+account, "--user="+account)
 			s.client, err = api.NewClient(s.As(account).Config)

@@ -35,7 +35,7 @@ func newSite(t *testing.T) site {
 
 func (s site) configMap(name string) {
 	_, err := s.Client.CoreV1().ConfigMaps(s.shop).Create(s.Ctx,
-		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"mode": "good"}}, metav1.CreateOptions{})
+		&corev1.ConfigMap{Name: name, Data: map[string]string{"mode": "good"}}, metav1.CreateOptions{})
 	require.NoError(s.T, err)
 }
 

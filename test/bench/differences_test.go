@@ -28,12 +28,12 @@ func BenchmarkComparison(b *testing.B) {
 		for _, count := range []int{20, 200, 2000} {
 			namespace := c.Namespace()
 			configMaps := c.Client.CoreV1().ConfigMaps(namespace)
-			owner, err := configMaps.Create(c.Ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}, metav1.CreateOptions{})
+			owner, err := configMaps.Create(c.Ctx, &corev1.ConfigMap{Name: "owner"}, metav1.CreateOptions{})
 			require.NoError(b, err)
 			owners := []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
 			spread(c, 16, count, func(i int) error {
 				_, err := configMaps.Create(c.Ctx, &corev1.ConfigMap{
-					ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("cm-", i), OwnerReferences: owners}, Data: map[string]string{"key": rand.String(1024)},
+					Name: fmt.Sprint("cm-", i), OwnerReferences: owners, Data: map[string]string{"key": rand.String(1024)},
 				}, metav1.CreateOptions{})
 				return err
 			})

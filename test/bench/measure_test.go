@@ -68,7 +68,7 @@ func product(c *harness.Cluster) *api.Client {
 func fill(c *harness.Cluster, namespace string, count, size int) {
 	spread(c, 16, count, func(i int) error {
 		_, err := c.Client.CoreV1().ConfigMaps(namespace).Create(c.Ctx, &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("cm-", i)}, Data: map[string]string{"key": rand.String(size)},
+			Name: fmt.Sprint("cm-", i), Data: map[string]string{"key": rand.String(size)},
 		}, metav1.CreateOptions{})
 		return err
 	})

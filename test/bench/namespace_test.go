@@ -33,7 +33,7 @@ func stock(c *harness.Cluster, namespace string, objects, size int, owned bool) 
 		for i := first * family; i < min((first+1)*family, objects-1); i++ {
 			var err error
 			if i%2 == 0 {
-				configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("cm-", i)}, Data: map[string]string{"key": rand.String(size)}}
+				configMap := &corev1.ConfigMap{Name: fmt.Sprint("cm-", i), Data: map[string]string{"key": rand.String(size)}}
 				if owner != nil {
 					configMap.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}}
 				}

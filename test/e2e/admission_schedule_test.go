@@ -91,7 +91,7 @@ func TestAdmissionAuthorizesEachScheduledJobAfresh(t *testing.T) {
 	fire(denied)
 
 	a.Until(harness.Prompt, "the schedule's Job", func() bool { return len(a.reread(allowed).Status.Active) > 0 })
-	job := a.Refresh(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: allowed.Namespace, Name: a.reread(allowed).Status.Active[0].Name}})
+	job := a.Refresh(&batchv1.Job{Namespace: allowed.Namespace, Name: a.reread(allowed).Status.Active[0].Name})
 	assert.Equal(t, kept.user(), a.stampOf(job.Annotations))
 	assert.Equal(t, allowed.UID, metav1.GetControllerOf(job).UID)
 

@@ -33,7 +33,7 @@ func newApplicant(t *testing.T) applicant {
 	c := harness.New(t)
 	a := applicant{c, c.Namespace()}
 	_, err := c.Client.CoreV1().ConfigMaps(a.target).Create(c.Ctx,
-		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings"}, Data: map[string]string{"mode": "good"}}, metav1.CreateOptions{})
+		&corev1.ConfigMap{Name: "settings", Data: map[string]string{"mode": "good"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	return a
 }
@@ -112,8 +112,8 @@ func (a applicant) start(job *batchv1.Job) *batchv1.Job {
 // cronJob is a valid active schedule for the Job, which does not come due during a test.
 func (a applicant) cronJob(job *batchv1.Job) *batchv1.CronJob {
 	cronJob := &batchv1.CronJob{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "CronJob"},
-		ObjectMeta: metav1.ObjectMeta{Name: job.Name, Namespace: job.Namespace},
+		APIVersion: "batch/v1", Kind: "CronJob",
+		Name: job.Name, Namespace: job.Namespace,
 		Spec: batchv1.CronJobSpec{
 			Schedule: "0 0 29 2 *", ConcurrencyPolicy: batchv1.ForbidConcurrent, StartingDeadlineSeconds: new(int64(300)),
 			JobTemplate: batchv1.JobTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: job.Annotations}, Spec: job.Spec},

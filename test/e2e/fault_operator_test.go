@@ -105,14 +105,14 @@ func (s site) expectsNoFinalizer() chore {
 
 func (s site) addsAPod() chore {
 	return func() error {
-		_, err := s.Client.CoreV1().Pods(s.ns).Create(s.Ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "more"}, Spec: idlePod}, rehearsal)
+		_, err := s.Client.CoreV1().Pods(s.ns).Create(s.Ctx, &corev1.Pod{Name: "more", Spec: idlePod}, rehearsal)
 		return err
 	}
 }
 
 func (s site) evictsAPod() chore {
 	eviction := &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: s.ns, Name: s.Pods(s.ns, "app=web")[0].Name},
+		Namespace: s.ns, Name: s.Pods(s.ns, "app=web")[0].Name,
 		DeleteOptions: &metav1.DeleteOptions{DryRun: rehearsal.DryRun},
 	}
 	return func() error {
@@ -136,7 +136,7 @@ webhooks:
     clientConfig: {service: {namespace: $NS, name: absent}}
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
     rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [podtemplates]}]`)
-	template := &corev1.PodTemplate{ObjectMeta: metav1.ObjectMeta{Name: "idle"}, Template: corev1.PodTemplateSpec{Spec: idlePod}}
+	template := &corev1.PodTemplate{Name: "idle", Template: corev1.PodTemplateSpec{Spec: idlePod}}
 	return func() error {
 		_, err := s.Client.CoreV1().PodTemplates(s.ns).Create(s.Ctx, template, rehearsal)
 		return err

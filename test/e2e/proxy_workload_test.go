@@ -78,8 +78,8 @@ func asStatefulSet(c *harness.Cluster, operator harness.Operator) harness.Operat
 	require.NoError(c.T, err)
 	c.Kubectl("-n", operator.Namespace, "delete", "deployment", shop.Manager, "--cascade=foreground")
 	_, err = c.Client.AppsV1().StatefulSets(operator.Namespace).Create(c.Ctx, &appsv1.StatefulSet{
-		ObjectMeta: metav1.ObjectMeta{Name: shop.Manager},
-		Spec:       appsv1.StatefulSetSpec{Selector: deployment.Spec.Selector, Template: deployment.Spec.Template},
+		Name: shop.Manager,
+		Spec: appsv1.StatefulSetSpec{Selector: deployment.Spec.Selector, Template: deployment.Spec.Template},
 	}, metav1.CreateOptions{})
 	require.NoError(c.T, err)
 	operator.Workload = operator.Namespace + "/statefulset/" + shop.Manager

@@ -45,10 +45,10 @@ func TestKilledContainerGetsNoChanceToExitCleanly(t *testing.T) {
 func TestRecordsAreThoseThatNameTheJob(t *testing.T) {
 	t.Parallel()
 	c := New(t)
-	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace(), UID: "this-job"}}
+	job := &batchv1.Job{Namespace: c.Namespace(), UID: "this-job"}
 	for _, uid := range []string{"this-job", "other-job"} {
 		_, err := c.Client.CoreV1().Secrets(job.Namespace).Create(c.Ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: uid, Labels: map[string]string{"snapback.chaos/rollback": "ConfigDrift"}},
+			Name: uid, Labels: map[string]string{"snapback.chaos/rollback": "ConfigDrift"},
 			StringData: map[string]string{"job": uid},
 		}, metav1.CreateOptions{})
 		require.NoError(t, err)

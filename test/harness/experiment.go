@@ -22,8 +22,8 @@ type Fields map[string]string
 // Job returns an experiment as a user would write it, with a new name, in ExperimentNamespace.
 func (c *Cluster) Job(fields Fields) *batchv1.Job {
 	job := &batchv1.Job{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},
-		ObjectMeta: metav1.ObjectMeta{Name: c.Name(), Namespace: ExperimentNamespace, Annotations: map[string]string{}},
+		APIVersion: "batch/v1", Kind: "Job",
+		Name: c.Name(), Namespace: ExperimentNamespace, Annotations: map[string]string{},
 	}
 	for field, value := range fields {
 		job.Annotations[kube.Prefix+field] = value

@@ -99,7 +99,7 @@ func (c *Cluster) Namespace() string {
 // NamespaceNamed is Namespace for a test in which the name matters.
 func (c *Cluster) NamespaceNamed(name string) string {
 	c.T.Helper()
-	_, err := c.Client.CoreV1().Namespaces().Create(c.Ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	_, err := c.Client.CoreV1().Namespaces().Create(c.Ctx, &corev1.Namespace{Name: name}, metav1.CreateOptions{})
 	require.NoError(c.T, err)
 	c.DeleteLater(c.Client.CoreV1().Namespaces().Delete, name)
 	if os.Getenv("SNAPBACK_TEST_BARE") != "" {

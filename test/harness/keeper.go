@@ -36,7 +36,7 @@ func (c *Cluster) Keep(namespace string, all ...Kept) {
 	c.T.Helper()
 	configMaps := c.Client.CoreV1().ConfigMaps(namespace)
 	for _, kept := range all {
-		_, err := configMaps.Create(c.Ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: kept.Name}, Data: kept.data()}, metav1.CreateOptions{FieldManager: KeeperManager})
+		_, err := configMaps.Create(c.Ctx, &corev1.ConfigMap{Name: kept.Name, Data: kept.data()}, metav1.CreateOptions{FieldManager: KeeperManager})
 		require.NoError(c.T, err)
 	}
 

@@ -48,7 +48,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: sample-o
 subjects: [{kind: ServiceAccount, name: sample-operator, namespace: %[1]s}]
 `, namespace))
 
-	private := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: shop.Manager}, Spec: shared.Spec}
+	private := &appsv1.Deployment{Name: shop.Manager, Spec: shared.Spec}
 	private.Spec.Template.Spec.Containers[0].Args = append([]string{"-selector", shop.InstanceLabel + "=" + namespace}, flags...)
 	_, err = c.Client.AppsV1().Deployments(namespace).Create(c.Ctx, private, metav1.CreateOptions{})
 	require.NoError(c.T, err)

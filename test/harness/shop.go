@@ -30,9 +30,9 @@ func (c *Cluster) createShop(spec shop.Spec, labels map[string]string) string {
 	c.T.Helper()
 	name := c.Name()
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&shop.Shop{
-		TypeMeta:   metav1.TypeMeta{APIVersion: shop.GroupVersion.String(), Kind: "Shop"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
-		Spec:       spec,
+		APIVersion: shop.GroupVersion.String(), Kind: "Shop",
+		Name: name, Labels: labels,
+		Spec: spec,
 	})
 	require.NoError(c.T, err)
 	shops := c.Dynamic.Resource(shop.Resource)

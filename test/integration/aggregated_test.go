@@ -40,7 +40,7 @@ func (s *site) aggregating(group string, version discoveryv2.APIVersionDiscovery
 		var groups discoveryv2.APIGroupDiscoveryList
 		assert.NoError(s.T, json.NewDecoder(response.Body).Decode(&groups))
 		groups.Items = append(groups.Items, discoveryv2.APIGroupDiscovery{
-			ObjectMeta: metav1.ObjectMeta{Name: group}, Versions: []discoveryv2.APIVersionDiscovery{version},
+			Name: group, Versions: []discoveryv2.APIVersionDiscovery{version},
 		})
 		response.Body = io.NopCloser(bytes.NewReader(state.ValueOf(groups)))
 		return response, nil

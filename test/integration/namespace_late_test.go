@@ -102,7 +102,7 @@ func TestAWriteSinceTheSnapshotIsFoundPastTheFirstPageOfItsKind(t *testing.T) {
 	// Kubernetes deletes these one by one, which takes minutes beside the other tests, so this one runs before them.
 	b := &busyShop{site: openSite(t)}
 	for i := range 501 { // The list has 500 a page, by name.
-		_, err := b.Client.CoreV1().ConfigMaps(b.shop).Create(b.Ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("a-", i)}}, metav1.CreateOptions{})
+		_, err := b.Client.CoreV1().ConfigMaps(b.shop).Create(b.Ctx, &corev1.ConfigMap{Name: fmt.Sprint("a-", i)}, metav1.CreateOptions{})
 		require.NoError(t, err)
 	}
 	_, err := b.submit(namespaceDeletion).inject(b.Ctx, b.tap((*request).send), nil)

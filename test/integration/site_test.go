@@ -67,8 +67,8 @@ func openSite(t *testing.T, adjust ...func(*site)) *site {
 		edit(s)
 	}
 	_, err = c.Client.CoreV1().ConfigMaps(s.home).Create(c.Ctx, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: install.ConfigMapName},
-		Data:       map[string]string{install.ConfigKey: string(state.ValueOf(s.config))},
+		Name: install.ConfigMapName,
+		Data: map[string]string{install.ConfigKey: string(state.ValueOf(s.config))},
 	}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	t.Cleanup(s.discardRecords)

@@ -92,7 +92,7 @@ func TestAnObjectThatJSONSwellsPastOneRequestIsRefused(t *testing.T) {
 	config := rest.CopyConfig(s.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	_, err := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps(s.shop).Create(s.Ctx, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: "markup"}, Data: map[string]string{"k": strings.Repeat("<", 1<<20)},
+		Name: "markup", Data: map[string]string{"k": strings.Repeat("<", 1<<20)},
 	}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	target := s.track(kube.ConfigMap.Named(s.shop, "markup"))

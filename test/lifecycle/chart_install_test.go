@@ -30,7 +30,7 @@ func TestChartWorksStraightAfterInstallAndAfterEachChangeOfCertificate(t *testin
 		r.DeleteLater(r.Client.BatchV1().Jobs(harness.ExperimentNamespace).Delete, "drift")
 		readme := r.ShellBlocks("README.md", "helm install")
 		assert.Regexp(t, `\ndrift .* Resilient\n`, r.Shell(strings.TrimSpace(readme[0])+" "+flags+"\n"+readme[1]))
-		job := r.AwaitFinished(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ExperimentNamespace, Name: "drift"}})
+		job := r.AwaitFinished(&batchv1.Job{Namespace: harness.ExperimentNamespace, Name: "drift"})
 		assert.EqualValues(t, 1, job.Status.Succeeded, r.JobLogs(job))
 	}
 

@@ -135,10 +135,10 @@ func (r chartRelease) sweep() {
 	sweeper, err := r.Client.BatchV1().CronJobs(harness.ReleaseNamespace).Get(r.Ctx, install.SweeperName, metav1.GetOptions{})
 	require.NoError(r.T, err)
 	_, err = r.Client.BatchV1().Jobs(harness.ReleaseNamespace).Create(r.Ctx,
-		&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: sweeper.Spec.JobTemplate.Spec}, metav1.CreateOptions{})
+		&batchv1.Job{Name: name, Spec: sweeper.Spec.JobTemplate.Spec}, metav1.CreateOptions{})
 	require.NoError(r.T, err)
 	r.DeleteLater(r.Client.BatchV1().Jobs(harness.ReleaseNamespace).Delete, name)
-	job := r.AwaitFinished(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: name}})
+	job := r.AwaitFinished(&batchv1.Job{Namespace: harness.ReleaseNamespace, Name: name})
 	require.EqualValues(r.T, 1, job.Status.Succeeded, r.JobLogs(job))
 }
 

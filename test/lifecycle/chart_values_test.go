@@ -31,7 +31,7 @@ func TestChartRunsItsOwnExperimentsAndObeysPausedAndWindows(t *testing.T) {
 	}
 	named := func(name string) *batchv1.Job {
 		r.DeleteLater(r.Client.BatchV1().Jobs(harness.ExperimentNamespace).Delete, name)
-		return &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ExperimentNamespace, Name: name}}
+		return &batchv1.Job{Namespace: harness.ExperimentNamespace, Name: name}
 	}
 
 	r.deploy(values)

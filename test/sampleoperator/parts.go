@@ -122,7 +122,7 @@ func deployment(s *shop.Shop) part {
 	if s.Spec.StartSeconds > 0 {
 		web.ReadinessProbe = &corev1.Probe{
 			InitialDelaySeconds: s.Spec.StartSeconds, PeriodSeconds: 1,
-			ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(8080)}},
+			TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(8080)},
 		}
 	}
 	want := &appsv1.Deployment{ObjectMeta: metadata(s, "web"), Spec: appsv1.DeploymentSpec{

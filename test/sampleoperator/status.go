@@ -75,7 +75,7 @@ func (r *reconciler) raiseEvents(ctx context.Context, s *shop.Shop, d damage) er
 			namespace = metav1.NamespaceDefault
 		}
 		err = r.Create(ctx, &corev1.Event{
-			ObjectMeta:     metav1.ObjectMeta{GenerateName: about.Name + "-", Namespace: namespace},
+			GenerateName: about.Name + "-", Namespace: namespace,
 			InvolvedObject: *about,
 			Type:           eventType,
 			Reason:         reason,

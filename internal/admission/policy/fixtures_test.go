@@ -6,7 +6,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/snapback-chaos/snapback/internal/install"
 	"github.com/snapback-chaos/snapback/internal/kube"
@@ -71,7 +70,7 @@ func recurring(policy batchv1.ConcurrencyPolicy, deadline *int64) func(*Submissi
 }
 
 func job(words string, changes ...func(*batchv1.Job)) *batchv1.Job {
-	j := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "run", Annotations: annotated(words)}}
+	j := &batchv1.Job{Name: "run", Annotations: annotated(words)}
 	for _, change := range changes {
 		change(j)
 	}

@@ -101,7 +101,7 @@ func runningPods(ctx context.Context, client *api.Client, namespace, selector st
 // validatePodSelector refuses a selector that an object's spec cannot hold.
 func validatePodSelector(f experiment.Fault) experiment.Problems {
 	if _, err := metav1.ParseToLabelSelector(f.Selector); err != nil {
-		return problem(podSelectorField.Name, "%v; use =, in, notin or existence", err)
+		return problem(podSelectorField.Name, "%v; use =, !=, in, notin or existence", err)
 	}
 	return nil
 }

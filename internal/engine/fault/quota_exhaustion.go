@@ -39,9 +39,9 @@ var quotaExhaustion = &Definition{
 // exhausted reports whether the quota is used up, or would refuse another of one of the pods.
 func exhausted(status corev1.ResourceQuotaStatus, pods []*corev1.Pod) bool {
 	for name, used := range status.Used {
-		room := status.Hard[name].DeepCopy()
+		room := status.Hard[name]
 		room.Sub(used)
-		tooLarge := func(pod *corev1.Pod) bool { return !fits(pod, name, room.DeepCopy()) }
+		tooLarge := func(pod *corev1.Pod) bool { return !fits(pod, name, room) }
 		if room.Sign() <= 0 || name != corev1.ResourcePods && slices.ContainsFunc(pods, tooLarge) {
 			return true
 		}

@@ -27,7 +27,7 @@ type deletedObject struct {
 func (r *Recording) followDeleted(ctx context.Context, root change.Change, expected *ExpectedObjects) error {
 	collections := map[kube.Ref][]*deletedObject{}
 	for i, saved := range append([]snapshot.Object{snapshot.Of(root.Ref.Type, root.Before)}, expected.objects...) {
-		d := &deletedObject{subject: subject{index: i, ref: saved.Ref, state: verdict.Missing}, saved: saved}
+		d := &deletedObject{index: i, ref: saved.Ref, state: verdict.Missing, saved: saved}
 		r.deleted = append(r.deleted, d)
 		if collection := saved.Ref.Collection(); i > 0 {
 			collections[collection] = append(collections[collection], d)

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v7/fieldpath"
 
 	"github.com/snapback-chaos/snapback/internal/engine/change"
 	"github.com/snapback-chaos/snapback/internal/kube"
@@ -121,7 +121,7 @@ func ownMountPath(container corev1.Container) string {
 }
 
 // accountVolume is the volume that Kubernetes gives every pod, but for where ca.crt comes from.
-var accountVolume = corev1.Volume{Name: volumeName, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+var accountVolume = corev1.Volume{Name: volumeName, Projected: &corev1.ProjectedVolumeSource{
 	Sources: []corev1.VolumeProjection{
 		// For exactly this lifetime the API server extends the token, for clients that never read it again.
 		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(int64(3607))}},
@@ -130,4 +130,4 @@ var accountVolume = corev1.Volume{Name: volumeName, VolumeSource: corev1.VolumeS
 			{Path: "ca.crt", FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + CAAnnotation + "']"}},
 		}}},
 	},
-}}}
+}}

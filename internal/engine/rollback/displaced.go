@@ -62,7 +62,7 @@ func (s Store) keepDisplaced(ctx context.Context, namespace string, job Identity
 		}
 		labels := map[string]string{kube.ManagedByLabel: kube.AppName, DisplacedLabel: copyName, RunLabel: string(job.UID)}
 		_, err := secrets.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: annotations}, Data: map[string][]byte{originalsKey: chunk},
+			Name: name, Labels: labels, Annotations: annotations, Data: map[string][]byte{originalsKey: chunk},
 		}, api.CreateOptions)
 		return kube.Redact(err)
 	}

@@ -34,7 +34,7 @@ var ErrLeaseLost = errors.New("the run's Lease expired or was deleted, so a swee
 func (s Store) HoldLease(ctx context.Context, namespace, runName, holder string, lost func(error)) (run Identity, release func(), err error) {
 	leases := s.Client.Typed.CoordinationV1().Leases(namespace)
 	lease, err := leases.Create(ctx, &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: runName + "-", Labels: map[string]string{kube.ManagedByLabel: kube.AppName, leaseLabel: "true"}},
+		GenerateName: runName + "-", Labels: map[string]string{kube.ManagedByLabel: kube.AppName, leaseLabel: "true"},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: &holder, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())), RenewTime: new(metav1.NewMicroTime(s.Now())),
 		},

@@ -75,8 +75,8 @@ func (l *Lock) saveParts(ctx context.Context, lines []line) (parts []string, err
 	buffer := bufio.NewWriterSize(partWriter(func(content []byte) error {
 		parts = append(parts, fmt.Sprintf("%s-%03d", prefix, len(parts)))
 		_, err := l.store.Client.Typed.CoreV1().Secrets(l.Ref.Namespace).Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: parts[len(parts)-1], Labels: labels, Finalizers: []string{Finalizer}},
-			Data:       map[string][]byte{partKey: content},
+			Name: parts[len(parts)-1], Labels: labels, Finalizers: []string{Finalizer},
+			Data: map[string][]byte{partKey: content},
 		}, api.CreateOptions)
 		return kube.Redact(err)
 	}), partBytes)

@@ -98,7 +98,7 @@ type capture struct {
 
 func newCapture(client *api.Client, root change.Change, visit Visitor) *capture {
 	return &capture{
-		client: client, root: root, visit: visit, Contents: Contents{Counts: map[string]int{}},
+		client: client, root: root, visit: visit, Counts: map[string]int{},
 		provisional: map[types.UID]bool{}, keepers: map[types.UID]bool{root.UID: keepsDependents(root.Ref.Type, root.Before)},
 		listedAt: map[kube.Type]string{}, versions: map[types.UID]string{},
 	}

@@ -36,13 +36,13 @@ func TestFieldsThatCouldNotBeUndoneOrMeanNothingAreRefused(t *testing.T) {
 		{"LabelStomping", "labelKey=snapback.chaos/marked", "labelKey", "Snapback's own"},
 		{"FinalizerBlock", "finalizer=orphan", "finalizer", "must have a domain"},
 		{"PodKill", "count=0", "count", "from 1 to 100"},
-		{"PDBBlock", "labelSelector=app!=web", "labelSelector", "notin"},
+		{"PDBBlock", "labelSelector=size>1", "labelSelector", "notin"},
 		{"QuotaExhaustion", "cpu=1e999999999", "cpu", "not a quantity"},
 		{"QuotaExhaustion", "pods=-1", "pods", "not a quantity"},
 		{"NetworkPartition", "duration=30", "duration", "with a unit"},
 	} {
 		given := maps.Clone(valid)
-		for _, pair := range strings.Fields(row.given) {
+		for pair := range strings.FieldsSeq(row.given) {
 			field, value, _ := strings.Cut(pair, "=")
 			given[field] = value
 		}

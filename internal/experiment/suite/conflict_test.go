@@ -17,7 +17,7 @@ func footprint(t *testing.T, fields string) Footprint {
 	given := map[string]string{kube.Prefix + "namespace": "shop"}
 	var operator string
 	var checks []experiment.Check
-	for _, pair := range strings.Fields(fields) {
+	for pair := range strings.FieldsSeq(fields) {
 		switch field, value, _ := strings.Cut(pair, "="); field {
 		case "suite":
 			operator = value

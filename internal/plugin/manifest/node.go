@@ -41,7 +41,7 @@ type document struct {
 }
 
 func root(file string, value *yaml.Node) Node {
-	return Node{Place: Place{File: file}, document: &document{read: map[string]bool{}}}.child("", "", value)
+	return Node{File: file, document: &document{read: map[string]bool{}}}.child("", "", value)
 }
 
 func (n Node) child(key, path string, value *yaml.Node) Node {

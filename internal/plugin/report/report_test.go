@@ -143,7 +143,7 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestCausesSayWhereToFindTheFieldsThatTheyLeaveOut(t *testing.T) {
 	const hint = "To see every field, add -o markdown"
 	var r Report
-	for _, key := range strings.Fields("one two three four five") {
+	for key := range strings.FieldsSeq("one two three four five") {
 		assert.NotContains(t, written(t, "causes", r), hint)
 		failed := run(key, runs.Failed, experiment.NotReconciled)
 		failed.Field, failed.Detail = "data."+key, key

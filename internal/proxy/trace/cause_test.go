@@ -21,7 +21,7 @@ func watchOf(namespace, name, selector string) proxy.Request {
 }
 
 func sent(verb, name string, code int) proxy.Record {
-	return proxy.Record{Request: proxy.Request{Verb: verb, Resource: configMaps, Namespace: "shop", Name: name}, Code: code}
+	return proxy.Record{Verb: verb, Resource: configMaps, Namespace: "shop", Name: name, Code: code}
 }
 
 func TestACauseIsGivenOnlyWhereTheRequestsShowIt(t *testing.T) {

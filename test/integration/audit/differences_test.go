@@ -27,7 +27,7 @@ func TestAnAuditKeepsAPasswordThatTheOperatorGeneratesAnewAndSaysSo(t *testing.T
 	secrets := s.Client.CoreV1().Secrets(s.namespace)
 	generate := func(password string) error {
 		_, err := secrets.Create(s.Ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: "user", OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("Service"))}},
+			Name: "user", OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("Service"))},
 			StringData: map[string]string{"password": password},
 		}, metav1.CreateOptions{FieldManager: "broker-operator"})
 		return err

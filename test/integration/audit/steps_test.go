@@ -41,7 +41,7 @@ func newSite(t *testing.T) *site {
 	t.Parallel()
 	s := &site{Cluster: harness.New(t)}
 	s.namespace = s.Namespace()
-	owner, err := s.Client.CoreV1().ConfigMaps(s.namespace).Create(s.Ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}, metav1.CreateOptions{FieldManager: "kubectl"})
+	owner, err := s.Client.CoreV1().ConfigMaps(s.namespace).Create(s.Ctx, &corev1.ConfigMap{Name: "owner"}, metav1.CreateOptions{FieldManager: "kubectl"})
 	require.NoError(t, err)
 	s.owner = fmt.Sprintf("ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: %s}]", owner.UID)
 	s.connect(s.Config)

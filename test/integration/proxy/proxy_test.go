@@ -66,7 +66,7 @@ func inEachEncoding(t *testing.T, test func(*testing.T, *fixture)) {
 }
 
 func configMap(name string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"key": "private"}}
+	return &corev1.ConfigMap{Name: name, Data: map[string]string{"key": "private"}}
 }
 
 func (f *fixture) logged() (lines []string) {
@@ -95,7 +95,7 @@ func TestTheLogNamesEachRequestAndSaysWhetherItChangedAnything(t *testing.T) {
 		_, _ = maps.Update(f.Ctx, made, metav1.UpdateOptions{})
 		_, _ = maps.List(f.Ctx, metav1.ListOptions{})
 		_ = maps.Delete(f.Ctx, "a", metav1.DeleteOptions{})
-		generated, err := maps.Create(f.Ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "g-"}}, metav1.CreateOptions{})
+		generated, err := maps.Create(f.Ctx, &corev1.ConfigMap{GenerateName: "g-"}, metav1.CreateOptions{})
 		require.NoError(t, err)
 		_, _ = f.operator.AuthenticationV1().SelfSubjectReviews().Create(f.Ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 		_, _ = f.operator.CoreV1().Namespaces().Get(f.Ctx, f.namespace, metav1.GetOptions{})
@@ -250,7 +250,7 @@ func TestAWorkloadsProxyServesOnlyItsAccountAndLendsItNothing(t *testing.T) {
 	require.NoError(t, err)
 	defer p.Close()
 	with := func(token string) kubernetes.Interface {
-		return kubernetes.NewForConfigOrDie(&rest.Config{Host: "https://" + p.Address(), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: p.CA()}})
+		return kubernetes.NewForConfigOrDie(&rest.Config{Host: "https://" + p.Address(), BearerToken: token, CAData: p.CA()})
 	}
 	tokenOf := func(account string) string {
 		return strings.TrimSpace(c.Kubectl("-n", namespace, "create", "token", account))

@@ -122,9 +122,9 @@ func (p pass) worker(ctx context.Context) error {
 }
 
 func roleOf(s *site.Site) *rbacv1.ClusterRole {
-	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{
+	role := &rbacv1.ClusterRole{
 		Name: "site-" + s.Namespace + "-" + s.Name, Labels: map[string]string{site.InstanceLabel: s.Labels[site.InstanceLabel]},
-	}}
+	}
 	if s.Spec.Bug == site.SharesRole {
 		role.Name = "site-" + s.Labels[site.InstanceLabel]
 	}
