@@ -4,9 +4,9 @@ SHELL := bash
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
-# Products, tests and tools build with the same flags, so that they share a build cache.
+# Products, tests and tools build with the same flags, so that they share a build cache. None keeps debug information.
 export CGO_ENABLED := 0
-export GOFLAGS := -trimpath -buildvcs=false
+export GOFLAGS := -trimpath -buildvcs=false -gcflags=all=-dwarf=false
 # Collecting garbage less often spends memory to save CPU, in the compiler, the tests and the test cluster.
 export GOGC ?= 400
 
@@ -82,7 +82,7 @@ test-unit: ## Run the tests that need no cluster
 
 precompile: ## Do the slow builds that the tests need, and run nothing
 	$(RACE_TEST) -run '^$$' ./... >/dev/null
-	@$(TOOLS) kuberay
+	$(call build_released,.tools/precompiled)
 
 test-bare: build site-operator ## Run test/bare on an API server of its own, which needs no root
 	@$(TOOLS) apiserver
@@ -140,10 +140,14 @@ sample-operator-image:
 
 # The upgrade test starts from the last release, which is built from the repository's own history.
 RELEASED := 6496a37
+define build_released
+rm -rf $(1) && mkdir -p $(1) && git archive $(RELEASED) | tar -x -C $(1)
+go -C $(1) build -o snapback ./cmd/snapback
+endef
+
 released:
 	@$(TOOLS) image
-	rm -rf .tools/released && mkdir .tools/released && git archive $(RELEASED) | tar -x -C .tools/released
-	go -C .tools/released build -o snapback ./cmd/snapback
+	$(call build_released,.tools/released)
 	.tools/bin/image build .tools/released/snapback $(ARCH) localhost/snapback:released .tools/images/released.tar
 	$(CLUSTER) load .tools/images/released.tar
 

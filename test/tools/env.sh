@@ -9,7 +9,7 @@ TOOLS=$ROOT/.tools
 export PATH=$TOOLS/bin:$TOOLS/kubernetes-$K8S_VERSION/bin:$TOOLS/helm-$HELM_VERSION/bin:$TOOLS/node/bin:$TOOLS/lint/bin:$ROOT/bin:$PATH
 
 # One set of flags for products, tests and tools, so that they share a build cache.
-export CGO_ENABLED=0 GOFLAGS='-trimpath -buildvcs=false'
+export CGO_ENABLED=0 GOFLAGS='-trimpath -buildvcs=false -gcflags=all=-dwarf=false'
 
 die() {
   echo "${0##*/}: $*" >&2
