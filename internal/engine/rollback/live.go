@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -48,13 +49,21 @@ func (r *Stored) Live(ctx context.Context, running Injectors) (live bool, err er
 	return live, err
 }
 
-// Partition separates the records of live runs from the stale ones.
+// closedSinceRead reports whether the record is known to be gone, or to be another run's by now.
+func (r *Stored) closedSinceRead(ctx context.Context) bool {
+	object, err := r.store.Client.Get(ctx, r.Ref)
+	return apierrors.IsNotFound(err) || err == nil && types.UID(object.GetLabels()[RunLabel]) != r.Run.UID
+}
+
+// Partition separates the records of live runs from the stale ones. It takes a second or more to judge a Lease, in
+// which time a local run may end and clean up. Its record is then in neither list.
 func Partition(ctx context.Context, records []*Stored, running Injectors) (live, stale []*Stored, err error) {
-	isLive := make([]bool, len(records))
+	isLive, isClosed := make([]bool, len(records)), make([]bool, len(records))
 	var group errgroup.Group
 	for i, record := range records {
 		group.Go(func() (err error) {
 			isLive[i], err = record.Live(ctx, running)
+			isClosed[i] = record.Local && !isLive[i] && record.closedSinceRead(ctx)
 			return err
 		})
 	}
@@ -64,7 +73,7 @@ func Partition(ctx context.Context, records []*Stored, running Injectors) (live,
 	for i, record := range records {
 		if isLive[i] {
 			live = append(live, record)
-		} else {
+		} else if !isClosed[i] {
 			stale = append(stale, record)
 		}
 	}
