@@ -5,7 +5,7 @@ import (
 	"maps"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // keywords is a JSON Schema.

@@ -64,6 +64,8 @@ func TestValidateNamesTheLineOfEachProblem(t *testing.T) {
 		"stdin:10: metadata.annotations.snapback.chaos/name: repeats line 9":     job("/key", "/name"),
 		`stdin:1: kind "Jbo" is not`:                                             job("kind: Job", "kind: Jbo"),
 		"stdin:31: [spec] snapback.chaos/resourceType":                           job() + "---\n" + job("ConfigMap", "Pod"),
+		"line 5: did not find expected key":                                      "kind: Job\nmetadata:\n  annotations:\n    a: b\n   c: d\n",
+		"line 5: did not find expected ',' or '}'":                               "{\n\"metadata\": {\n\"a\": 1,\n\"b\": 2\n\"c\": 3}}",
 		"stdin is not valid YAML or JSON: line 4":                                job("  name: drift", "\tname: drift"),
 		"stdin:1: [schedule] concurrencyPolicy Allow":                            cronJob,
 		"there is no experiment in stdin":                                        "# nothing\n",

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/snapback-chaos/snapback/internal/engine/fault"
 	"github.com/snapback-chaos/snapback/internal/experiment"
