@@ -129,8 +129,8 @@ func TestVerdictOfLivingWithAFaultIsToleratedOnlyIfTheOperatorWorks(t *testing.T
 	assert.Equal(t, "normal", settingsMode(c, ns))
 }
 
+// This runs alone: while the other tests start their pods, the kubelet can be later than kubeletLag.
 func TestVerdictOfAnOperatorThatExits(t *testing.T) {
-	t.Parallel()
 	for misbehaviour, verdict := range map[shop.Misbehaviour]experiment.Verdict{shop.OperatorRestarted: experiment.Degraded, shop.OperatorCrashLoop: experiment.Failed} {
 		t.Run(string(misbehaviour), func(t *testing.T) {
 			t.Parallel()
