@@ -57,3 +57,11 @@ func TestFieldsThatCouldNotBeUndoneOrMeanNothingAreRefused(t *testing.T) {
 		assert.Contains(t, problems[0].Message, row.why, "%+v", row)
 	}
 }
+
+func TestAPodSelectorMayExcludeAValue(t *testing.T) {
+	for _, faultType := range []string{"PDBBlock", "NetworkPartition"} {
+		spec, problems := Parse(annotated(map[string]string{"type": faultType, "namespace": "shop", "labelSelector": "app!=web", "expect": "Restore"}))
+		require.Empty(t, problems, faultType)
+		assert.Equal(t, "app!=web", spec.Fault.Selector, faultType)
+	}
+}
