@@ -153,14 +153,11 @@ func (r *run) send(ctx context.Context) (err error) {
 
 // judge watches the injected fault, and undoes it.
 func (r *run) judge(ctx context.Context) (result experiment.Result, undoErr error) {
-	if r.await(ctx) {
-		// A sweeper's undo can look just like a repair. The read also shows that the watches' connection is alive.
-		if intact, err := r.record.Intact(r.cleanupCtx); err != nil {
-			r.recording.Stop(verdict.Interrupted, "the API server could not confirm what the watches showed: "+err.Error())
-		} else if !intact {
-			r.recording.Stop(verdict.Interrupted, "the rollback record was swept or removed during the run, so a repair could have been Snapback's own")
-		}
+	if r.recording.Await(ctx); ctx.Err() == nil {
+		// This comes first, since a watch that lasted for the whole ttl leaves the record only a few seconds.
+		r.confirmIntact()
 	}
+	r.finishWatch(ctx)
 	result = verdict.Judge(r.recording.Timeline())
 	if r.trustRegenerated(result); result.Has(experiment.NamespaceStuck) {
 		undoErr = r.undo(func(ctx context.Context, step func(context.Context) error) error { return step(ctx) })
@@ -169,7 +166,8 @@ func (r *run) judge(ctx context.Context) (result experiment.Result, undoErr erro
 	}
 	if undoErr == nil && verdict.AwaitsUndo(r.recording.Timeline()) {
 		r.recording.Undone()
-		r.await(ctx)
+		r.recording.Await(ctx)
+		r.finishWatch(ctx)
 		r.compare() // The operator has gone on working since the undo.
 		result = verdict.Judge(r.recording.Timeline())
 	}
@@ -177,13 +175,21 @@ func (r *run) judge(ctx context.Context) (result experiment.Result, undoErr erro
 	return result, undoErr
 }
 
-// await reports whether the watch ended with an answer, and not with an abort.
-func (r *run) await(ctx context.Context) bool {
-	r.recording.Await(ctx)
-	if ctx.Err() != nil {
+// confirmIntact stops the run if a sweeper may have undone the fault, which can look just like a repair. The read also
+// shows that the watches' connection is alive.
+func (r *run) confirmIntact() {
+	if intact, err := r.record.Intact(r.cleanupCtx); err != nil {
+		r.recording.Stop(verdict.Interrupted, "the API server could not confirm what the watches showed: "+err.Error())
+	} else if !intact {
+		r.recording.Stop(verdict.Interrupted, "the rollback record was swept or removed during the run, so a repair could have been Snapback's own")
+	}
+}
+
+// finishWatch completes the timeline of a watch that has ended, with an answer or with an abort.
+func (r *run) finishWatch(ctx context.Context) {
+	if r.recording.LookUp(ctx); ctx.Err() != nil {
 		r.recording.Stop(verdict.Aborted, context.Cause(ctx).Error())
 	}
-	return ctx.Err() == nil
 }
 
 func (r *run) undo(try func(context.Context, func(context.Context) error) error) error {

@@ -140,6 +140,11 @@ func (r *Recording) Await(ctx context.Context) {
 		}
 		return left
 	})
+}
+
+// LookUp adds what no watch shows: copies in other namespaces, and which writers are controllers. It follows Await, and
+// can take many requests.
+func (r *Recording) LookUp(ctx context.Context) {
 	r.lookElsewhere(ctx)
 	r.creditControllers(ctx)
 }

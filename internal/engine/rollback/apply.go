@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,11 +48,38 @@ func DryRun(ctx context.Context, client *api.Client, changes []change.Change) ([
 	return effective, nil
 }
 
+var errTooLate = errors.New("the ttl ran out before the fault could be injected")
+
+// renewAfter is how much of the grace may pass between Save and Apply. Less is not worth a write.
+const renewAfter = time.Second
+
+// renewDeadline gives back the time that has passed since Save, as while the watches started. Otherwise the record
+// could expire before a watch that lasts for the whole ttl has ended. The deadline of a target that has been marked
+// stays, since the undo knows the mark by it.
+func (l *Lock) renewDeadline(ctx context.Context) error {
+	record, old := l.Record, l.Deadline
+	record.Deadline = l.store.Now().Add(l.ttl + grace)
+	if record.Deadline.Sub(old) < renewAfter || needsMark(l.changes) || l.expired() {
+		return nil
+	}
+	if err := l.write(ctx, record, Finalizer); err != nil {
+		// Wrapped, a lost answer would be taken for one to the fault itself.
+		return fmt.Errorf("renew the rollback record %s: %s", l.Ref, err.Error())
+	}
+	if l.store.Now().After(old) {
+		return errTooLate // A sweeper may have begun its undo.
+	}
+	return nil
+}
+
 // Apply makes the saved changes. After an error some may have been stored, even the one that failed: undo them.
 func (l *Lock) Apply(ctx context.Context) error {
+	if err := l.renewDeadline(ctx); err != nil {
+		return err
+	}
 	for _, c := range l.changes {
 		if l.expired() {
-			return errors.New("the ttl ran out before the fault could be injected")
+			return errTooLate
 		}
 		if c.Action == change.Kill {
 			return l.kill(ctx)

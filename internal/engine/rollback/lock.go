@@ -34,6 +34,8 @@ type Lock struct {
 	// deletedAt is the resource version at which Apply deleted a namespace.
 	deletedAt string
 	markDelay time.Duration
+	// ttl is how long the saved changes may stand.
+	ttl time.Duration
 }
 
 // Lock makes a run's record, and completes the undo of any stale run that overlaps it.
@@ -132,8 +134,9 @@ func (l *Lock) listOthers(ctx context.Context) ([]*Stored, error) {
 	return slices.DeleteFunc(all, func(e *Stored) bool { return e.Ref == l.Ref }), nil
 }
 
-// Save makes the changes and the contents that they would destroy durable. The fault may last for ttl from now.
+// Save makes the changes and the contents that they would destroy durable. The fault may last for ttl once it is applied.
 func (l *Lock) Save(ctx context.Context, changes []change.Change, contents []snapshot.Object, ttl time.Duration) error {
+	l.ttl = ttl
 	record := l.Record
 	record.Holds = append(record.Holds[:1:1], alsoHeld(record.Target(), contents)...)
 	deadline := func() time.Time { return l.store.Now().Add(ttl + grace) }
