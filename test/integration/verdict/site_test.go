@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -26,6 +28,7 @@ import (
 	"github.com/snapback-chaos/snapback/internal/kube/access"
 	"github.com/snapback-chaos/snapback/internal/kube/api"
 	"github.com/snapback-chaos/snapback/internal/kube/watch"
+	"github.com/snapback-chaos/snapback/internal/local"
 	"github.com/snapback-chaos/snapback/test/harness"
 )
 
@@ -46,7 +49,12 @@ func newSite(t *testing.T) site {
 	c := harness.New(t)
 	client, err := api.NewClient(c.Config)
 	require.NoError(t, err)
-	return site{Cluster: c, client: client, ns: c.Namespace(), home: harness.ExperimentNamespace}
+	// Until the chart is installed, the namespace for records may be missing. The chart accepts one with this label.
+	home := &corev1.Namespace{Name: harness.ExperimentNamespace, Labels: map[string]string{local.MadeLabel: "true"}}
+	if _, err := c.Client.CoreV1().Namespaces().Create(c.Ctx, home, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		require.NoError(t, err)
+	}
+	return site{Cluster: c, client: client, ns: c.Namespace(), home: home.Name}
 }
 
 // in is the same site for a subtest.
