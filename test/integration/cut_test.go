@@ -54,6 +54,8 @@ type cutter struct {
 	ctx    context.Context
 	kill   context.CancelFunc
 
+	renewals renewals
+
 	mu      sync.Mutex
 	made    []point
 	reached bool
@@ -72,8 +74,9 @@ var errCut = errors.New("the connection was cut")
 func isEvent(r *request) bool { return r.resource == kube.Event.Resource && r.writes() }
 
 func (c *cutter) tap(r *request) (*http.Response, error) {
-	// A renewal comes at no fixed point of a run, and changes nothing that an undo reads.
-	renewal := r.resource == kube.Lease.Resource && r.Method == http.MethodPatch
+	// Renewals come at no fixed point of a run. A Lease's changes nothing that an undo reads, and a record's has a test
+	// of its own.
+	renewal := r.resource == kube.Lease.Resource && r.Method == http.MethodPatch || c.renewals.isOne(r)
 	if !r.writes() || renewal || isEvent(r) && !c.events {
 		return refusing(isEvent)(r)
 	}
